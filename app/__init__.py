@@ -1,0 +1,1 @@
+"""Flightloom: synthetic air-traffic flows and hidden flight parameters."""

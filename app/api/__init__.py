@@ -1,0 +1,1 @@
+"""HTTP: one router a resource, the error table and the web page."""

@@ -1,0 +1,1 @@
+"""What every layer shares: flights as arrays, units, geodesy and errors."""

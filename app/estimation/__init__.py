@@ -1,0 +1,1 @@
+"""Estimate cost index and payload from a flight plan."""

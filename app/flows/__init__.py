@@ -1,0 +1,1 @@
+"""Learn a flow from real tracks and draw synthetic flights from it."""

@@ -1,0 +1,1 @@
+"""Durable background work. The only importer of the job engine."""

@@ -1,0 +1,1 @@
+"""The trajectory engine: atmosphere, weather, aircraft, optimiser and KPIs."""

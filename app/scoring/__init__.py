@@ -1,0 +1,1 @@
+"""Compare sets of flights: the paper's metrics, realism and encounters."""

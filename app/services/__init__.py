@@ -1,0 +1,1 @@
+"""Use cases: import, fit, sample, score, estimate."""

@@ -1,0 +1,1 @@
+"""What persists: SQL tables, migrations and artefact files."""
