@@ -1,0 +1,45 @@
+"""What a user can choose about a fit."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field
+
+from app.core.types import Schema
+from app.flows.random import MAX_SEED
+
+MAX_POINTS = 200
+
+
+class NormalLine(Schema):
+    """A line across the flow."""
+
+    longitude_deg: float = Field(ge=-180, le=180)
+    latitude_deg: float = Field(ge=-90, le=90)
+    bearing_deg: float = Field(ge=0, le=360)
+    """Direction of the line itself, clockwise from true north; either end will do."""
+
+
+class FitSettings(Schema):
+    """What is left out is chosen by the fit, and reported with the version."""
+
+    method: Literal["auto", "motion", "mvn", "gmm", "vine"] = "auto"
+    """`auto` tries every method that suits the other settings, and picks on held-out flights."""
+    representation: Literal["gates", "points"] | None = None
+    """For `mvn`, `gmm` and `vine`: offsets along lines across the flow, or plain positions."""
+    dimensions: Literal[2, 4] | None = None
+    """4 adds altitude and time, and is the default where the flights have both."""
+    points: int | None = Field(None, ge=4, le=MAX_POINTS)
+    """Nodes in a track: 30 for `mvn`, `gmm` and `vine`."""
+    components: int | None = Field(None, ge=1, le=200)
+    """Size of the `gmm` mixture; by default the one with the lowest BIC."""
+    reference: str | None = Field(None, max_length=1000)
+    """Id of the flight whose normal lines are the gates; by default the one that fits the flow best."""
+    normal_lines: list[NormalLine] | None = Field(None, min_length=4, max_length=MAX_POINTS)
+    """Your own gates, in flying order, in place of a reference flight's."""
+    outliers: Literal["keep", "remove"] = "keep"
+    """Atypical flights are always listed. Risk lives in the tails, so they stay unless you say `remove`."""
+    seed: int = Field(0, ge=0, le=MAX_SEED)
+    """The same flights, settings and seed give the same model."""
+
+    def but(self, **changes: Any) -> Self:
+        return self.model_copy(update=changes)
