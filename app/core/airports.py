@@ -1,0 +1,117 @@
+"""Airports (from airportsdata) and their runways (from OurAirports), offline."""
+
+import csv
+import gzip
+import math
+import re
+from dataclasses import dataclass
+from functools import cache, lru_cache
+from importlib.metadata import distribution
+from pathlib import Path
+
+import numpy as np
+
+from app.core.errors import InvalidInputError
+from app.core.geodesy import Plane, distance_and_bearing
+from app.core.units import M_PER_FT
+
+
+@dataclass(frozen=True)
+class Airport:
+    icao: str
+    name: str
+    longitude_deg: float
+    latitude_deg: float
+    elevation_m: float
+
+
+@dataclass(frozen=True)
+class Runway:
+    """One direction of a runway, from its landing threshold to its far end."""
+
+    name: str
+    longitude_deg: float
+    latitude_deg: float
+    elevation_m: float
+    bearing_deg: float  # true
+    length_m: float
+    displaced_m: float = 0.0  # pavement before the threshold
+
+    @property
+    def plane(self) -> Plane:
+        return Plane(self.longitude_deg, self.latitude_deg)
+
+
+def airport(code: str) -> Airport:
+    """The airport with this ICAO or IATA code, in any letter case."""
+    found = find_airport(code)
+    if found is None:
+        raise InvalidInputError(f"No airport has the code '{code[:20]}'. Give an ICAO code, such as LSZH.")
+    return found
+
+
+@lru_cache(maxsize=4096)
+def find_airport(code: str) -> Airport | None:
+    code = code.strip().upper()
+    if not re.fullmatch("[A-Z0-9]{3,4}", code):
+        return None
+    table = _table("airportsdata", "airportsdata/airports.csv")
+    for row in _rows_with(table, code):
+        if code in (row["icao"], row["iata"]):
+            elevation_m = float(row["elevation"]) * M_PER_FT
+            return Airport(row["icao"], row["name"], float(row["lon"]), float(row["lat"]), elevation_m)
+    return None
+
+
+@lru_cache(maxsize=256)
+def runways(field: Airport) -> tuple[Runway, ...]:
+    """Both directions of each open runway whose ends are surveyed. Helicopter strips are left out."""
+    rows = _rows_with(_table("ourairports", "ourairports/data/runways.csv.gz"), field.icao)
+    return tuple(
+        _runway(row, near, far, field)
+        for row in rows
+        if row["airport_ident"] == field.icao and row["closed"] != "1"
+        if all(row[f"{end}_{axis}_deg"] for end in ("le", "he") for axis in ("longitude", "latitude"))
+        for near, far in (("le", "he"), ("he", "le"))
+        if "H" not in row[f"{near}_ident"]
+    )
+
+
+def runway_name(text: str) -> str:
+    """The usual spelling of a designator: `8r` is `08R`."""
+    return re.sub(r"^(\d)(?!\d)", r"0\1", text.strip().upper())
+
+
+def _runway(row: dict[str, str], near: str, far: str, field: Airport) -> Runway:
+    start, end = ((float(row[f"{e}_longitude_deg"]), float(row[f"{e}_latitude_deg"])) for e in (near, far))
+    length_m, bearing = map(float, distance_and_bearing(*start, *end))
+    displaced_m = float(row[f"{near}_displaced_threshold_ft"] or 0) * M_PER_FT
+    longitude, latitude = Plane(*start).unproject(
+        *displaced_m * np.array([[math.sin(bearing)], [math.cos(bearing)]])
+    )
+    elevation_ft = row[f"{near}_elevation_ft"]
+    return Runway(
+        name=runway_name(row[f"{near}_ident"]),
+        longitude_deg=longitude.item(),
+        latitude_deg=latitude.item(),
+        elevation_m=float(elevation_ft) * M_PER_FT if elevation_ft else field.elevation_m,
+        bearing_deg=math.degrees(bearing) % 360,
+        length_m=length_m - displaced_m,
+        displaced_m=displaced_m,
+    )
+
+
+@cache
+def _table(package: str, path: str) -> bytes:
+    # Read from the file: both packages' own loaders build an object for every row, which takes seconds.
+    content = Path(str(distribution(package).locate_file(path))).read_bytes()
+    return gzip.decompress(content) if path.endswith(".gz") else content
+
+
+def _rows_with(table: bytes, code: str) -> list[dict[str, str]]:
+    """Parse only the lines that hold the quoted code."""
+    starts = [0] + [
+        table.rfind(b"\n", 0, hit.start()) + 1 for hit in re.finditer(f'"{code}"'.encode(), table)
+    ]
+    lines = (table[start : table.find(b"\n", start)].decode() for start in dict.fromkeys(starts))
+    return list(csv.DictReader(lines))
