@@ -1,0 +1,100 @@
+"""A request id, a log line and Prometheus metrics for every request."""
+
+import re
+import secrets
+import time
+from collections.abc import Iterator
+
+import structlog
+from prometheus_client import (
+    CONTENT_TYPE_LATEST,
+    CollectorRegistry,
+    Counter,
+    Gauge,
+    Histogram,
+    generate_latest,
+)
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.multiprocess import MultiProcessCollector
+from prometheus_client.registry import Collector
+from starlette.datastructures import Headers
+from starlette.requests import ClientDisconnect
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app.api.problems import problem_for
+from app.store import Store
+
+METRICS_MEDIA_TYPE = CONTENT_TYPE_LATEST
+
+_REQUESTS = Counter("flightloom_requests", "Requests answered.", ["method", "route", "status"])
+_DURATION = Histogram("flightloom_request_seconds", "Time to the last byte.", ["method", "route"])
+_IN_FLIGHT = Gauge("flightloom_requests_in_flight", "Open requests and streams.", multiprocess_mode="livesum")
+_USABLE_ID = re.compile(r"[\w.-]{1,64}", re.ASCII)
+_PROBES = ("/healthz", "/readyz", "/metrics")
+_log = structlog.get_logger()
+
+
+class Observe:
+    """The outermost middleware, so it also answers for whatever nothing else caught."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self._app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self._app(scope, receive, send)
+        offered = Headers(scope=scope).get("x-request-id", "")
+        request_id = offered if _USABLE_ID.fullmatch(offered) else secrets.token_hex(8)
+        structlog.contextvars.bind_contextvars(request_id=request_id)
+        status, began_s = 0, time.perf_counter()
+
+        async def send_with_id(message: Message) -> None:
+            nonlocal status
+            if message["type"] == "http.response.start":
+                status = message["status"]
+                stamps = [(b"x-request-id", request_id.encode()), (b"x-content-type-options", b"nosniff")]
+                message["headers"] = [*message["headers"], *stamps]
+            await send(message)
+
+        _IN_FLIGHT.inc()
+        try:
+            await self._app(scope, receive, send_with_id)
+        except ClientDisconnect:
+            status = 499  # by convention: the client left before the reply
+        except Exception as error:
+            if status:
+                raise  # the server cuts the connection, so the client sees that the reply is not whole
+            await problem_for(error).response()(scope, receive, send_with_id)
+        finally:
+            _IN_FLIGHT.dec()
+            _record(scope, status, time.perf_counter() - began_s)
+
+
+def _record(scope: Scope, status: int, duration_s: float) -> None:
+    route = getattr(scope.get("route"), "path", "other")
+    _REQUESTS.labels(scope["method"], route, status).inc()
+    _DURATION.labels(scope["method"], route).observe(duration_s)
+    if route not in _PROBES:
+        duration_ms = round(duration_s * 1000, 1)
+        _log.info(
+            "request", method=scope["method"], path=scope["path"], status=status, duration_ms=duration_ms
+        )
+
+
+class _JobCounts(Collector):
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        family = GaugeMetricFamily("flightloom_jobs", "Jobs in each state.", labels=["state"])
+        for state in ("queued", "running", "succeeded", "failed", "cancelled"):
+            family.add_metric([state], self._store.jobs.count(state))
+        yield family
+
+
+def render_metrics(store: Store) -> bytes:
+    """The metrics of all API processes of this server, which share a folder that `serve` names."""
+    registry = CollectorRegistry()
+    MultiProcessCollector(registry)
+    registry.register(_JobCounts(store))
+    return generate_latest(registry)

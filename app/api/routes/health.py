@@ -1,0 +1,40 @@
+"""What an orchestrator and a monitor ask."""
+
+from typing import Literal
+
+from fastapi import APIRouter, Request, Response
+
+from app.api import problems
+from app.api.observability import METRICS_MEDIA_TYPE, render_metrics
+from app.api.state import StoreDep, service_of
+from app.core.errors import UnavailableError
+from app.core.types import Schema
+
+router = APIRouter(tags=["Service"], responses=problems.RESPONSES)
+
+
+class Health(Schema):
+    status: Literal["ok"] = "ok"
+
+
+@router.get("/healthz")
+async def alive() -> Health:
+    """The process lives."""
+    return Health()
+
+
+@router.get("/readyz")
+def ready(request: Request, store: StoreDep) -> Health:
+    """The database answers, and the demo and the compiled code are in place."""
+    if not service_of(request).started:
+        raise UnavailableError(
+            "The service is starting. The first start also compiles code and fits the demo."
+        )
+    store.jobs.count("running")
+    return Health()
+
+
+@router.get("/metrics", response_class=Response, responses={200: {"content": {"text/plain": {}}}})
+def metrics(store: StoreDep) -> Response:
+    """Prometheus metrics."""
+    return Response(render_metrics(store), media_type=METRICS_MEDIA_TYPE)

@@ -1,0 +1,54 @@
+"""Send a reply piece by piece, making each piece only when the client has taken the last."""
+
+import asyncio
+from collections.abc import Iterator, Mapping
+
+import anyio.to_thread
+from fastapi import Request, Response
+from starlette.types import Receive, Scope, Send
+
+from app.api.state import Service, service_of
+from app.core.errors import BusyError
+
+STALLED_FOR_S = 600
+
+
+class Stream(Response):
+    """Validate before making one: after its first byte, a failure can only cut the connection."""
+
+    def __init__(
+        self, chunks: Iterator[bytes], media_type: str, headers: Mapping[str, str] | None = None
+    ) -> None:
+        self._chunks = chunks
+        self.status_code, self.media_type, self.background = 200, media_type, None
+        self.init_headers(headers)
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        service = service_of(Request(scope))
+        if service.open_streams >= service.settings.max_open_streams:
+            raise BusyError(f"{service.open_streams} streams are open, the limit. Try again when some end.")
+        service.open_streams += 1
+        client_left = asyncio.ensure_future(_disconnection(receive))
+        try:
+            await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
+            while scope["method"] != "HEAD" and not client_left.done():
+                if not await self._send_next(service, send):
+                    break
+            await send({"type": "http.response.body"})
+        finally:
+            service.open_streams -= 1
+            client_left.cancel()
+
+    async def _send_next(self, service: Service, send: Send) -> bool:
+        async with asyncio.timeout(STALLED_FOR_S):
+            # An empty piece returns once the socket has room, so a stalled client holds one piece, not two.
+            await send({"type": "http.response.body", "more_body": True})
+        chunk = await anyio.to_thread.run_sync(next, self._chunks, None, limiter=service.encoders)
+        if chunk is not None:
+            await send({"type": "http.response.body", "body": chunk, "more_body": True})
+        return chunk is not None
+
+
+async def _disconnection(receive: Receive) -> None:
+    while (await receive())["type"] != "http.disconnect":
+        pass

@@ -1,0 +1,158 @@
+"""Run one job to its end, whatever happens to it."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import nullcontext, suppress
+from itertools import count
+from typing import Any, TypeVar, get_type_hints
+
+import sqlalchemy as sa
+import structlog
+
+from app.core.artefact import Artefact
+from app.core.errors import FlightloomError, JobEndedError, NotFoundError
+from app.core.types import Json, Schema
+from app.jobs.queue import JobQueue
+from app.services.work import TASKS, Work
+from app.store import Store
+from app.store.jobs import OPEN_STATES
+from app.store.outages import explain
+
+MAX_ATTEMPTS = 3
+_REPORT_EVERY_S = 0.2
+_log = structlog.get_logger()
+
+Value = TypeVar("Value")
+
+
+class Runner:
+    def __init__(self, store: Store, queue: JobQueue) -> None:
+        self._store = store
+        self._queue = queue
+        self._running: set[str] = set()
+        # Reruns go one at a time, so that a job that kills its worker takes no other down with it again.
+        # Parts take turns apart from whole jobs, which wait for them.
+        self._rerun_turn = {"job": threading.Lock(), "part": threading.Lock()}
+
+    def run(self, job_id: str) -> None:
+        with structlog.contextvars.bound_contextvars(job_id=job_id):
+            _outlast_outages(lambda: self._attempt(job_id))
+            _outlast_outages(lambda: self._drop_parts(job_id))
+
+    def release(self) -> None:
+        """Give back the running jobs, when the worker is asked to stop."""
+        self._store.jobs.release(list(self._running))
+
+    def _attempt(self, job_id: str) -> None:
+        jobs = self._store.jobs
+        job = jobs.find(job_id)
+        if job is None or job.state not in OPEN_STATES:
+            return
+        if job.attempts >= MAX_ATTEMPTS and job.progress < 1:
+            detail = (
+                f"The job's worker died or lost the database {job.attempts} times while running it. "
+                "It may need more memory than the worker has: try a smaller input."
+            )
+            jobs.fail(job_id, "unavailable", detail)
+            return
+        with self._rerun_turn["part" if job.parent_id else "job"] if job.attempts else nullcontext():
+            if jobs.start(job_id):
+                self._running.add(job_id)
+                try:
+                    self._perform(job)
+                finally:
+                    self._running.discard(job_id)
+
+    def _perform(self, job: sa.Row) -> None:
+        jobs, started = self._store.jobs, time.monotonic()
+        try:
+            result = self._call(job)
+        except JobEndedError:
+            _log.info("job stopped", task=job.task)
+        except sa.exc.OperationalError:
+            raise
+        except Exception as error:
+            problem = explain(error)
+            _log.error("job failed", task=job.task, detail=str(error), exc_info=problem is None)
+            problem = problem or FlightloomError(
+                f"The job hit a fault. The log has it under job_id {job.id}."
+            )
+            _outlast_outages(lambda: jobs.fail(job.id, problem.code, str(problem)))
+        else:
+            _outlast_outages(lambda: jobs.succeed(job.id, result))
+            _log.info("job succeeded", task=job.task, duration_s=round(time.monotonic() - started, 3))
+
+    def _call(self, job: sa.Row) -> Json:
+        task = TASKS[job.task]
+        request = get_type_hints(task)["request"].model_validate(job.request)
+        result = task(self._store, request, _JobWork(self._store, self._queue, job.id))
+        if isinstance(result, Artefact):
+            self._store.results.add(result, {}, id=job.id, job_id=job.id)
+            return {}
+        return result.model_dump(mode="json", by_alias=True)
+
+    def _drop_parts(self, job_id: str) -> None:
+        for part_id in self._store.jobs.drop_parts(job_id):
+            with suppress(NotFoundError):
+                self._store.results.delete(part_id)
+
+
+class _JobWork:
+    """The `Work` of a running job."""
+
+    def __init__(self, store: Store, queue: JobQueue, job_id: str) -> None:
+        self.job_id = job_id
+        self._store = store
+        self._queue = queue
+        self._part_numbers = count()
+        self._next_report = 0.0
+
+    def progress(self, share: float) -> None:
+        if time.monotonic() >= self._next_report:
+            self._next_report = time.monotonic() + _REPORT_EVERY_S
+            with suppress(sa.exc.OperationalError):  # the work goes on while the database restarts
+                if not self._store.jobs.report(self.job_id, float(share)):
+                    raise JobEndedError
+
+    def map(
+        self, part: Callable[[Store, Any, Work], Artefact], requests: Sequence[Schema]
+    ) -> Iterator[Artefact]:
+        """Offer the parts to other workers from the last one back, and do them here from the first on."""
+        ids = [f"{self.job_id}:{next(self._part_numbers)}" for _ in requests]
+        offered = dict(zip(ids[:0:-1], requests[:0:-1], strict=True))
+        self._queue.offer(part, offered, parent_id=self.job_id)
+        for id, request in zip(ids, requests, strict=True):
+            self.progress(0)
+            if id in offered and _outlast_outages(lambda id=id: self._done_elsewhere(id)):  # type: ignore[misc]
+                yield self._store.results.load(id, lambda artefact: artefact)
+            else:
+                yield part(self._store, request, _PartWork(self))
+
+    def _done_elsewhere(self, part_id: str) -> bool:
+        while not self._store.jobs.withdraw(part_id):
+            part = self._store.jobs.find(part_id)
+            if part is None or part.state not in OPEN_STATES:
+                return part is not None and part.state == "succeeded"
+            self.progress(0)
+            time.sleep(0.02)
+        return False
+
+
+class _PartWork:
+    """The `Work` of a part that runs inside its job: it notices cancellation but moves no progress."""
+
+    def __init__(self, whole: _JobWork) -> None:
+        self.job_id, self.map, self._whole = whole.job_id, whole.map, whole
+
+    def progress(self, share: float) -> None:
+        self._whole.progress(0)
+
+
+def _outlast_outages(action: Callable[[], Value]) -> Value:
+    while True:
+        try:
+            return action()
+        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
+            _log.warning("waiting for the database", detail=str(explain(error)))
+            time.sleep(1)

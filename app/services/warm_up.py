@@ -1,0 +1,11 @@
+"""Pay for imports and compilation at start-up, so that no request does."""
+
+from collections.abc import Callable
+
+from app.store import Store
+
+# Run before the API says that it is ready: each calls its kernels once on a tiny input.
+BEFORE_READY: list[Callable[[Store], object]] = []
+
+# Run in the background afterwards: imports and tables that take too long to wait for.
+AFTER_READY: list[Callable[[Store], object]] = []

@@ -1,0 +1,49 @@
+"""How a use case becomes a job: it is a named task, and it is handed a `Work`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, Protocol, TypeVar
+
+from app.core.artefact import Artefact
+from app.core.types import Schema
+from app.store import Store
+
+Request = TypeVar("Request", bound=Schema)
+
+
+class Work(Protocol):
+    """What a running task may ask of its job."""
+
+    @property
+    def job_id(self) -> str:
+        """A task can run twice. Pass this to the store's `add`, and it stores only once."""
+
+    def progress(self, share: float) -> None:
+        """Report the share done. It is cheap to call often, and raises once the job is cancelled."""
+
+    def map(
+        self, part: "Callable[[Store, Request, Work], Artefact]", requests: Sequence[Request]
+    ) -> Iterator[Artefact]:
+        """Run a task once a request, on whichever workers are free, and yield the results in order.
+
+        A part costs a few milliseconds to hand out, so give each a second or so of work.
+        """
+
+
+Task = Callable[[Store, Any, Work], Schema | Artefact]
+TaskFunction = TypeVar("TaskFunction", bound=Task)
+
+TASKS: dict[str, Task] = {}
+
+
+def task(name: str) -> Callable[[TaskFunction], TaskFunction]:
+    """Register `function(store, request, work)`. Queued jobs store the name, so it must not change."""
+
+    def register(function: TaskFunction) -> TaskFunction:
+        TASKS[name] = function
+        return function
+
+    return register
+
+
+def name_of(function: Task) -> str:
+    return next(name for name, registered in TASKS.items() if registered is function)

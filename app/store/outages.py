@@ -1,0 +1,29 @@
+"""Recognise a failure of the disk or the database, as against a fault of the program."""
+
+import errno
+import os
+import sqlite3
+
+import sqlalchemy as sa
+
+from app.core.errors import DiskFullError, FlightloomError, UnavailableError
+
+# Libraries wrap the system's error in their own, and keep only its text.
+_NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
+_DATABASE_DOWN = (
+    sa.exc.OperationalError,
+    sa.exc.InterfaceError,
+    sa.exc.TimeoutError,
+    sqlite3.OperationalError,
+)
+
+
+def explain(error: BaseException) -> FlightloomError | None:
+    """The error as the user should hear it, or None if it is a fault of the program."""
+    if isinstance(error, FlightloomError):
+        return error
+    if any(text in str(getattr(error, "orig", error)) for text in _NO_ROOM):
+        return DiskFullError("The server's disk is full. Delete what you no longer need, then try again.")
+    if isinstance(error, _DATABASE_DOWN):
+        return UnavailableError("The database does not answer. Try again shortly.")
+    return None

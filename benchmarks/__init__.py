@@ -1,0 +1,1 @@
+"""Benchmarks. `python -m benchmarks` times each call beside its peer; other modules measure accuracy."""
