@@ -1,0 +1,1 @@
+"""One writer a format. Each turns slices of flights into chunks of bytes."""

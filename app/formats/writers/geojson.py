@@ -1,0 +1,91 @@
+"""GeoJSON: a feature a flight, as a collection, a sequence, lines, or kepler.gl's trips."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import orjson
+
+from app.core.flights import Flights
+from app.core.types import Floats, Json
+from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES, TIME_PLACES
+
+_NUMPY = orjson.OPT_SERIALIZE_NUMPY
+_RECORD_SEPARATOR = b"\x1e"
+
+
+def collection(slices: Iterator[Flights], *, trips: bool = False) -> Iterator[bytes]:
+    opening = lead = b'{"type":"FeatureCollection","features":['
+    for flights in slices:
+        yield lead + memoryview(orjson.dumps(_features(flights, trips), option=_NUMPY))[1:-1]
+        lead = b","
+    yield opening + b"]}" if lead is opening else b"]}"
+
+
+def lines(slices: Iterator[Flights], *, lead: bytes = b"") -> Iterator[bytes]:
+    for flights in slices:
+        encoded = [orjson.dumps(feature, option=_NUMPY) for feature in _features(flights)]
+        yield b"".join([lead, (b"\n" + lead).join(encoded), b"\n"])
+
+
+def sequence(slices: Iterator[Flights]) -> Iterator[bytes]:
+    return lines(slices, lead=_RECORD_SEPARATOR)
+
+
+def kepler_trips(slices: Iterator[Flights]) -> Iterator[bytes]:
+    return collection(slices, trips=True)
+
+
+def feature_collection(flights: Flights) -> Json:
+    """A few flights as plain JSON values, to embed in another document."""
+    return orjson.loads(b"".join(collection(iter([flights] if len(flights) else []))))
+
+
+def _features(flights: Flights, trips: bool = False) -> list[Json]:
+    axes = [(flights.longitude_deg, DEGREE_PLACES), (flights.latitude_deg, DEGREE_PLACES)]
+    if flights.altitude_m is not None:
+        axes.append((flights.altitude_m, OTHER_PLACES))
+    if trips:  # kepler.gl reads Unix time from a fourth value
+        assert flights.time_s is not None and flights.start_epoch_s is not None
+        axes += [(np.zeros_like(flights.time_s), 0)] * (flights.altitude_m is None)
+        axes.append((flights.time_s + np.repeat(flights.start_epoch_s, flights.point_counts), TIME_PLACES))
+    coordinates = np.stack([values.round(places) for values, places in axes], axis=1)
+    features = [
+        {
+            "type": "Feature",
+            "id": id_,
+            "geometry": {"type": "LineString", "coordinates": line},
+            "properties": own,
+        }
+        for id_, line, own in zip(
+            flights.ids.tolist(), _split(coordinates, flights), _properties(flights, trips), strict=True
+        )
+    ]
+    for i in np.flatnonzero(flights.point_counts == 1):
+        features[i]["geometry"] = {"type": "Point", "coordinates": coordinates[flights.offsets[i]]}
+    return features
+
+
+def _properties(flights: Flights, trips: bool) -> list[Json]:
+    columns: dict[str, list[Any]] = {}
+    if flights.time_s is not None and not trips:
+        columns["time_s"] = _split(flights.time_s.round(TIME_PLACES), flights)
+    if flights.start_epoch_s is not None:
+        start = np.round(flights.start_epoch_s * 1000).astype(np.int64).astype("datetime64[ms]")
+        columns["start_time"] = np.datetime_as_string(start, timezone="UTC").tolist()
+    if flights.altitude_m is not None:
+        columns["altitude_reference"] = [flights.altitude_reference] * len(flights)
+    for name, values in flights.channels.items():
+        columns[name] = _split(values.round(OTHER_PLACES), flights)
+    for name, own in (flights.labels | flights.stated).items():
+        columns.setdefault(name, own.tolist())
+    properties: list[Json] = [{} for _ in range(len(flights))]
+    for name, column in columns.items():
+        for of_flight, value in zip(properties, column, strict=True):
+            of_flight[name] = value
+    return properties
+
+
+def _split(values: Floats, flights: Flights) -> list[Floats]:
+    return [values[start:stop] for start, stop in pairwise(flights.offsets.tolist())]

@@ -1,0 +1,138 @@
+"""CSV and Parquet: a row a point, with the names and units of the `traffic` library."""
+
+import io
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.csv
+import pyarrow.parquet
+
+from app.core.flights import Flights
+from app.core.types import Floats, Texts
+from app.core.units import M_PER_FT, MS_PER_FPM, MS_PER_KT, ZERO_CELSIUS_K
+from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES
+from app.formats.writers.traffic import is_sample
+
+# Parquet's footer, held until the end, grows with each row group; so groups are large.
+ROWS_A_GROUP = 500_000
+
+# A channel's column, the column's unit in SI, and the SI value of its zero.
+_CHANNELS = {
+    "geometric_altitude_m": ("geoaltitude", M_PER_FT, 0.0),
+    "pressure_altitude_m": ("pressure_altitude_ft", M_PER_FT, 0.0),
+    "ground_speed_ms": ("groundspeed", MS_PER_KT, 0.0),
+    "track_deg": ("track", 1.0, 0.0),
+    "vertical_rate_ms": ("vertical_rate", MS_PER_FPM, 0.0),
+    "wind_east_ms": ("wind_east_kt", MS_PER_KT, 0.0),
+    "wind_north_ms": ("wind_north_kt", MS_PER_KT, 0.0),
+    "temperature_k": ("temperature_c", 1.0, ZERO_CELSIUS_K),
+}
+_LABELS = {"aircraft": "typecode"}
+_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
+
+
+def csv(slices: Iterator[Flights]) -> Iterator[bytes]:
+    for number, flights in enumerate(slices):
+        columns = _columns(flights, spreadsheet_safe=True)
+        if "timestamp" in columns:  # pyarrow's own printing of zoned times is 30 times slower
+            plain = columns["timestamp"].cast(pa.timestamp("ms")).cast(pa.string())
+            columns["timestamp"] = pc.binary_replace_slice(
+                pc.binary_replace_slice(plain, 10, 11, "T"), 23, 23, "Z"
+            )
+        sink = io.BytesIO()
+        table = pa.table(list(columns.values()), names=[_as_text(name) for name in columns])
+        pyarrow.csv.write_csv(
+            table, sink, pyarrow.csv.WriteOptions(include_header=number == 0, batch_size=8192)
+        )
+        yield sink.getvalue()
+
+
+def parquet(slices: Iterator[Flights]) -> Iterator[bytes]:
+    sink, tables = _Sink(), (pa.table(_columns(flights)) for flights in slices)
+    first = next(tables, pa.table({"flight_id": pa.array([], pa.string())}))
+    with pyarrow.parquet.ParquetWriter(
+        sink,
+        first.schema,
+        use_dictionary=[field.name for field in first.schema if pa.types.is_dictionary(field.type)],
+        write_statistics=False,
+        store_schema=False,  # so that readers see plain text, not categories
+    ) as writer:
+        writer.write_table(first)
+        yield sink.drain()
+        group: list[pa.Table] = []
+        for table in tables:
+            group.append(table)
+            if sum(map(len, group)) >= ROWS_A_GROUP:
+                _write_group(writer, group)
+                yield sink.drain()
+        _write_group(writer, group)
+    yield sink.drain()
+
+
+def _write_group(writer: pyarrow.parquet.ParquetWriter, group: list[pa.Table]) -> None:
+    if group:
+        writer.write_table(pa.concat_tables(group).unify_dictionaries())
+        group.clear()
+
+
+class _Sink(io.RawIOBase):
+    """A file that keeps only what was written since it was last drained."""
+
+    def __init__(self) -> None:
+        self.parts: list[bytes] = []
+
+    def write(self, part: bytes) -> int:  # type: ignore[override]
+        self.parts.append(part)
+        return len(part)
+
+    def drain(self) -> bytes:
+        parts, self.parts = self.parts, []
+        return b"".join(parts)
+
+
+def _columns(flights: Flights, spreadsheet_safe: bool = False) -> dict[str, pa.Array]:
+    counts = flights.point_counts
+
+    def of_flight(values: Texts) -> pa.Array:
+        coded = pa.array(
+            [_as_text(value) for value in values] if spreadsheet_safe else values, pa.string()
+        ).dictionary_encode()
+        return pa.DictionaryArray.from_arrays(
+            np.repeat(coded.indices.to_numpy(), counts), coded.dictionary, safe=False
+        )
+
+    columns = {
+        "flight_id": pa.array(np.repeat(flights.ids, counts))
+        if is_sample(flights)
+        else of_flight(flights.ids)
+    }
+    if flights.time_s is not None and flights.start_epoch_s is not None:
+        epoch_ms = np.repeat(np.round(flights.start_epoch_s * 1000), counts) + np.round(flights.time_s * 1000)
+        columns["timestamp"] = pa.array(epoch_ms.astype(np.int64), pa.timestamp("ms", "UTC"))
+    columns["latitude"] = pa.array(flights.latitude_deg.round(DEGREE_PLACES))
+    columns["longitude"] = pa.array(flights.longitude_deg.round(DEGREE_PLACES))
+    if flights.altitude_m is not None:
+        columns["altitude"] = pa.array((flights.altitude_m / M_PER_FT).round(OTHER_PLACES))
+        columns["altitude_reference"] = of_flight(np.full(len(flights), flights.altitude_reference, object))
+    for channel, values in flights.channels.items():
+        if channel == "on_ground":
+            columns["onground"] = pa.array(values > 0, mask=np.isnan(values))
+        else:
+            name, unit, zero = _CHANNELS.get(channel, (channel, 1.0, 0.0))
+            columns[name] = _with_nulls(((values - zero) / unit).round(OTHER_PLACES))
+    for name, labels in flights.labels.items():
+        columns.setdefault(_LABELS.get(name, name), of_flight(labels))
+    for name, stated in flights.stated.items():
+        columns.setdefault(name, _with_nulls(np.repeat(stated, counts)))
+    return columns
+
+
+def _with_nulls(values: Floats) -> pa.Array:
+    return pa.array(values, from_pandas=True)
+
+
+def _as_text(cell: str) -> str:
+    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
+    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell

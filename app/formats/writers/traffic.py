@@ -1,0 +1,86 @@
+"""Start times, callsigns and types. Each depends only on the seed and the flight's index."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from app.core.errors import InvalidInputError
+from app.core.flights import Flights, texts
+from app.core.types import Floats, Ints, Texts
+from app.flows.random import uniforms
+from app.formats.writers.options import OutputOptions
+
+DEFAULT_START_S = 1_577_836_800.0  # 2020-01-01T00:00:00Z
+LATEST_START_S = 9_000_000_000.0  # in 2255, just inside what pandas can hold
+POISSON_BLOCK = 4096  # flights
+_GAPS, _AIRLINES, _TYPES = range(2**40, 2**40 + 3)  # random streams that no model draws from
+
+
+def as_traffic(
+    batches: Iterable[Flights], options: OutputOptions, seed: int, complete: bool
+) -> Iterator[Flights]:
+    """Apply the traffic options. With `complete`, samples get a start and names even if none is asked for.
+
+    A sample's index is its id; any other flight's is its position in the stream.
+    """
+    position, shift_s = 0, None
+    for flights in filter(len, batches):
+        indexes = flights.ids if is_sample(flights) else position + np.arange(len(flights))
+        position += len(flights)
+        start_s = flights.start_epoch_s
+        asked_s = None if options.start_time is None else options.start_time.timestamp()
+        if options.mean_gap_s is not None or (start_s is None and (complete or asked_s is not None)):
+            start_s = (DEFAULT_START_S if asked_s is None else asked_s) + _delays_s(indexes, options, seed)
+        elif start_s is not None and asked_s is not None:
+            shift_s = asked_s - start_s.min() if shift_s is None else shift_s
+            start_s = start_s + shift_s
+        labels = _labels(flights, indexes, options, seed, complete)
+        yield replace(flights, start_epoch_s=start_s, labels=flights.labels | labels)
+
+
+def is_sample(flights: Flights) -> bool:
+    return flights.ids.dtype != object
+
+
+def _delays_s(indexes: Ints, options: OutputOptions, seed: int) -> Floats:
+    least_s = options.spacing_s or 0.0
+    delays_s = indexes * float(least_s)
+    if options.rate_per_hour:
+        delays_s += np.round(_poisson_times(indexes, seed) * (3600 / options.rate_per_hour - least_s))
+    if delays_s.max() > LATEST_START_S - DEFAULT_START_S:
+        raise InvalidInputError("These flights would start after the year 2255. Lower offset or spacing_s.")
+    return delays_s
+
+
+def _poisson_times(indexes: Ints, seed: int) -> Floats:
+    """Arrival times at one a unit of time.
+
+    Each block of flights fills exactly its share of time, so no flight needs the gaps of earlier blocks.
+    """
+    blocks, block_of = np.unique(indexes // POISSON_BLOCK, return_inverse=True)
+    gaps = -np.log(uniforms(seed, blocks, POISSON_BLOCK, _GAPS))
+    ends = np.cumsum(gaps, axis=1)
+    return POISSON_BLOCK * (blocks[:, None] + (ends - gaps) / ends[:, -1:])[block_of, indexes % POISSON_BLOCK]
+
+
+def _labels(
+    flights: Flights, indexes: Ints, options: OutputOptions, seed: int, complete: bool
+) -> dict[str, Texts]:
+    labels = {}
+    unnamed = complete and is_sample(flights)
+    if options.callsigns or unnamed:
+        airlines = _draw(
+            dict.fromkeys((options.callsigns or "SYN").upper().split(","), 1.0), seed, indexes, _AIRLINES
+        )
+        labels["callsign"] = airlines + texts(indexes.tolist())
+    if unnamed:  # no state holds addresses that start with f, and the letter keeps them text in a CSV
+        labels["icao24"] = texts(f"f{index:05x}" for index in (indexes % 2**20).tolist())
+    if options.aircraft_mix:
+        labels["aircraft"] = _draw(options.aircraft_weights, seed, indexes, _TYPES)
+    return labels
+
+
+def _draw(weights: dict[str, float], seed: int, indexes: Ints, stream: int) -> Texts:
+    ends = np.cumsum(list(weights.values()))
+    return texts(weights)[np.searchsorted(ends, uniforms(seed, indexes, 1, stream)[:, 0] * ends[-1])]
