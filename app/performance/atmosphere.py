@@ -1,0 +1,77 @@
+"""The ICAO standard atmosphere up to 20 km, and the conversions between airspeeds.
+
+Altitudes are pressure altitudes. Every function takes numbers or arrays, and can be called from a kernel.
+"""
+
+from typing import Any
+
+import numpy as np
+from numba.extending import register_jitable
+
+from app.core.units import GRAVITY_MS2
+
+Values = Any  # a float, or an array of them
+
+SEA_LEVEL_TEMPERATURE_K = 288.15
+SEA_LEVEL_PRESSURE_PA = 101_325.0
+TROPOPAUSE_M = 11_000.0
+GAS_CONSTANT = 287.05287  # J/(kg K), dry air
+
+_LAPSE_K_PER_M = 0.0065
+_EXPONENT = GRAVITY_MS2 / (GAS_CONSTANT * _LAPSE_K_PER_M)
+_TROPOPAUSE_K = SEA_LEVEL_TEMPERATURE_K - _LAPSE_K_PER_M * TROPOPAUSE_M
+_TROPOPAUSE_PA = SEA_LEVEL_PRESSURE_PA * (_TROPOPAUSE_K / SEA_LEVEL_TEMPERATURE_K) ** _EXPONENT
+_SCALE_HEIGHT_M = GAS_CONSTANT * _TROPOPAUSE_K / GRAVITY_MS2
+_SEA_LEVEL_SOUND_MS = (1.4 * GAS_CONSTANT * SEA_LEVEL_TEMPERATURE_K) ** 0.5
+
+
+@register_jitable
+def isa_temperature_k(altitude_m: Values) -> Values:
+    return SEA_LEVEL_TEMPERATURE_K - _LAPSE_K_PER_M * np.minimum(altitude_m, TROPOPAUSE_M)
+
+
+@register_jitable
+def pressure_pa(altitude_m: Values) -> Values:
+    below = _EXPONENT * np.log(isa_temperature_k(altitude_m) / SEA_LEVEL_TEMPERATURE_K)
+    above = np.maximum(altitude_m - TROPOPAUSE_M, 0.0) / _SCALE_HEIGHT_M
+    return SEA_LEVEL_PRESSURE_PA * np.exp(below - above)
+
+
+def pressure_altitude_m(pressure: Values) -> Values:
+    """The altitude at which the standard atmosphere has this pressure, in pascals."""
+    cooling = 1 - (np.maximum(pressure, _TROPOPAUSE_PA) / SEA_LEVEL_PRESSURE_PA) ** (1 / _EXPONENT)
+    above_m = _SCALE_HEIGHT_M * np.log(np.maximum(_TROPOPAUSE_PA / pressure, 1.0))
+    return cooling * SEA_LEVEL_TEMPERATURE_K / _LAPSE_K_PER_M + above_m
+
+
+@register_jitable
+def speed_of_sound_ms(temperature_k: Values) -> Values:
+    return np.sqrt(1.4 * GAS_CONSTANT * temperature_k)
+
+
+@register_jitable
+def mach_from_cas(cas_ms: Values, altitude_m: Values) -> Values:
+    return _same_impact_mach(cas_ms / _SEA_LEVEL_SOUND_MS, SEA_LEVEL_PRESSURE_PA / pressure_pa(altitude_m))
+
+
+@register_jitable
+def cas_from_mach(mach: Values, altitude_m: Values) -> Values:
+    return _SEA_LEVEL_SOUND_MS * _same_impact_mach(mach, pressure_pa(altitude_m) / SEA_LEVEL_PRESSURE_PA)
+
+
+def cas_from_tas(tas_ms: Values, altitude_m: Values) -> Values:
+    """Calibrated airspeed in the standard atmosphere."""
+    return cas_from_mach(tas_ms / speed_of_sound_ms(isa_temperature_k(altitude_m)), altitude_m)
+
+
+def tas_from_cas(cas_ms: Values, altitude_m: Values) -> Values:
+    """True airspeed in the standard atmosphere."""
+    return mach_from_cas(cas_ms, altitude_m) * speed_of_sound_ms(isa_temperature_k(altitude_m))
+
+
+@register_jitable
+def _same_impact_mach(mach: Values, pressure_ratio: Values) -> Values:
+    """The Mach number with the same impact pressure where the static pressure is `pressure_ratio` times less."""
+    heating = 1 + 0.2 * mach * mach
+    impact = heating * heating * heating * np.sqrt(heating) - 1
+    return np.sqrt(5 * ((impact * pressure_ratio + 1) ** (2 / 7) - 1))
