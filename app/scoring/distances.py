@@ -1,0 +1,95 @@
+"""Euclidean distances between whole tracks, given as rows, in blocks that stay in the processor's cache."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from app.core.types import Floats, Ints
+
+PERMUTATIONS = 499
+_BLOCK_ROWS, _BLOCK_COLUMNS = 256, 512
+# From this many pairs on, single precision's rounding averages out to under a millionth of the mean.
+_SINGLE_PRECISION_PAIRS = 100_000
+
+
+def mean_distance(a: Floats, b: Floats) -> float:
+    """The mean over all pairs of a row of `a` and a row of `b`. Half the work where `a is b`."""
+    pairs = len(a) * len(b)
+    dtype = np.float32 if pairs >= _SINGLE_PRECISION_PAIRS else np.float64
+    total = 0.0
+    for rows, columns, block in _squared_blocks(a, b, dtype, upper_half=a is b):
+        np.sqrt(np.abs(block, out=block), out=block)
+        if a is b and rows.start == columns.start:
+            np.fill_diagonal(block, 0)
+            total += 2 * _sum(block) - _sum(block[:, :_BLOCK_ROWS])  # the square part is its own mirror image
+        else:
+            total += (2 if a is b else 1) * _sum(block)
+    return total / pairs
+
+
+def energy_distance(a: Floats, b: Floats) -> float:
+    """Székely and Rizzo's e-distance. For like sets its mean is the mean distance between two tracks."""
+    if np.array_equal(a, b):
+        return 0.0
+    gap = 2 * mean_distance(a, b) - mean_distance(a, a) - mean_distance(b, b)
+    return max(0.0, gap * len(a) * len(b) / (len(a) + len(b)))
+
+
+def energy_p_value(a: Floats, b: Floats, seed: int = 0) -> float:
+    """How often an e-distance this large arises when the rows of both sets are dealt out at random."""
+    pooled = np.vstack([a, b])
+    weights = np.repeat(np.array([1 / len(a), -1 / len(b)], np.float32), [len(a), len(b)])
+    deals = np.tile(weights, (PERMUTATIONS + 1, 1))
+    np.random.default_rng(seed).permuted(deals[1:], axis=1, out=deals[1:])
+    energies = np.zeros(len(deals))  # -w'Dw for each deal w, in proportion to its e-distance
+    for rows, columns, block in _squared_blocks(pooled, pooled, np.float64, upper_half=True):
+        distances = np.sqrt(np.abs(block), dtype=np.float32)
+        distances = np.triu(distances, 1) if rows.start == columns.start else distances
+        energies -= np.einsum("ij,ij->i", deals[:, rows] @ distances, deals[:, columns])
+    return float(np.mean(energies >= energies[0] - 1e-5 * np.abs(energies).max()))  # ties count
+
+
+def nearest(a: Floats, b: Floats, excluding: Ints | None = None) -> tuple[Floats, Ints]:
+    """For each row of `a`, the distance to the nearest row of `b`, and its index.
+
+    `excluding` gives each row of `a` one row of `b` to overlook, or -1.
+    """
+    least, index = np.full(len(a), np.inf), np.zeros(len(a), np.int64)
+    for rows, columns, block in _squared_blocks(a, b, np.float64):
+        if excluding is not None:
+            column = excluding[rows] - columns.start
+            here = (column >= 0) & (column < block.shape[1])
+            block[here, column[here]] = np.inf
+        best = block.argmin(axis=1)
+        squared = block[np.arange(len(block)), best]
+        index[rows] = np.where(squared < least[rows], best + columns.start, index[rows])
+        least[rows] = np.minimum(squared, least[rows])
+    return np.where(np.isfinite(least), np.linalg.norm(a - b[index], axis=1), np.inf), index
+
+
+def _squared_blocks(
+    a: Floats, b: Floats, dtype: DTypeLike, upper_half: bool = False
+) -> Iterator[tuple[slice, slice, Floats]]:
+    """Squared distances as one matrix product a block: |a|² + |b|² - 2ab. Rounding can make them negative."""
+    centre = b.mean(axis=0)
+    left, right = _padded(a, centre, dtype), _padded(b, centre, dtype)
+    left[:, :-2] *= -2
+    right[:, -2:] = right[:, :-3:-1].copy()
+    for row in range(0, len(a), _BLOCK_ROWS):
+        rows = slice(row, row + _BLOCK_ROWS)
+        for column in range(row if upper_half else 0, len(b), _BLOCK_COLUMNS):
+            columns = slice(column, column + _BLOCK_COLUMNS)
+            yield rows, columns, left[rows] @ right[columns].T
+
+
+def _padded(rows: Floats, centre: Floats, dtype: DTypeLike) -> Floats:
+    """Centred rows, each followed by its squared length and a one."""
+    padded = np.ones((len(rows), rows.shape[1] + 2), dtype)
+    centred = np.subtract(rows, centre, out=padded[:, :-2])
+    padded[:, -2] = np.einsum("ij,ij->i", centred, centred)
+    return padded
+
+
+def _sum(block: Floats) -> float:
+    return float((block @ np.ones(block.shape[1], block.dtype)).sum(dtype=np.float64))
