@@ -7,39 +7,41 @@ from typing import Any
 import numpy as np
 import orjson
 
+from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.types import Floats, Json
+from app.formats.writers.options import OutputOptions
 from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES, TIME_PLACES
+from app.formats.writers.slices import slices
 
 _NUMPY = orjson.OPT_SERIALIZE_NUMPY
 _RECORD_SEPARATOR = b"\x1e"
 
 
-def collection(slices: Iterator[Flights], *, trips: bool = False) -> Iterator[bytes]:
+def collection(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
     opening = lead = b'{"type":"FeatureCollection","features":['
-    for flights in slices:
-        yield lead + memoryview(orjson.dumps(_features(flights, trips), option=_NUMPY))[1:-1]
+    for flights in slices(batches, options):
+        encoded = orjson.dumps(_features(flights, trips=options.format == "kepler"), option=_NUMPY)
+        yield lead + memoryview(encoded)[1:-1]
         lead = b","
-    yield opening + b"]}" if lead is opening else b"]}"
+    yield opening + b"]}\n" if lead is opening else b"]}\n"
 
 
-def lines(slices: Iterator[Flights], *, lead: bytes = b"") -> Iterator[bytes]:
-    for flights in slices:
-        encoded = [orjson.dumps(feature, option=_NUMPY) for feature in _features(flights)]
-        yield b"".join([lead, (b"\n" + lead).join(encoded), b"\n"])
+def lines(batches: Iterator[Flights], options: OutputOptions, lead: bytes = b"") -> Iterator[bytes]:
+    for flights in slices(batches, options):
+        encoded = (
+            orjson.dumps(feature, option=_NUMPY | orjson.OPT_APPEND_NEWLINE) for feature in _features(flights)
+        )
+        yield lead.join([b"", *encoded])
 
 
-def sequence(slices: Iterator[Flights]) -> Iterator[bytes]:
-    return lines(slices, lead=_RECORD_SEPARATOR)
-
-
-def kepler_trips(slices: Iterator[Flights]) -> Iterator[bytes]:
-    return collection(slices, trips=True)
+def sequence(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
+    return lines(batches, options, lead=_RECORD_SEPARATOR)
 
 
 def feature_collection(flights: Flights) -> Json:
     """A few flights as plain JSON values, to embed in another document."""
-    return orjson.loads(b"".join(collection(iter([flights] if len(flights) else []))))
+    return orjson.loads(b"".join(collection(iter([flights] if len(flights) else []), OutputOptions())))
 
 
 def _features(flights: Flights, trips: bool = False) -> list[Json]:
@@ -47,7 +49,10 @@ def _features(flights: Flights, trips: bool = False) -> list[Json]:
     if flights.altitude_m is not None:
         axes.append((flights.altitude_m, OTHER_PLACES))
     if trips:  # kepler.gl reads Unix time from a fourth value
-        assert flights.time_s is not None and flights.start_epoch_s is not None
+        if flights.time_s is None or flights.start_epoch_s is None:
+            raise InvalidInputError(
+                "kepler.gl animates by time, and these flights have none. Use format=geojson."
+            )
         axes += [(np.zeros_like(flights.time_s), 0)] * (flights.altitude_m is None)
         axes.append((flights.time_s + np.repeat(flights.start_epoch_s, flights.point_counts), TIME_PLACES))
     coordinates = np.stack([values.round(places) for values, places in axes], axis=1)

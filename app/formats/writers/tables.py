@@ -13,10 +13,13 @@ from app.core.flights import Flights
 from app.core.types import Floats, Texts
 from app.core.units import M_PER_FT, MS_PER_FPM, MS_PER_KT, ZERO_CELSIUS_K
 from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES
+from app.formats.writers.options import OutputOptions
+from app.formats.writers.slices import slices
 from app.formats.writers.traffic import is_sample
 
-# Parquet's footer, held until the end, grows with each row group; so groups are large.
-ROWS_A_GROUP = 500_000
+# Parquet's footer, held until the end, grows with each row group; so groups grow as the stream does.
+MAX_ROWS_A_GROUP = 400_000
+GROUP_SHARE = 1 / 6  # of the rows so far
 
 # A channel's column, the column's unit in SI, and the SI value of its zero.
 _CHANNELS = {
@@ -33,8 +36,8 @@ _LABELS = {"aircraft": "typecode"}
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
-def csv(slices: Iterator[Flights]) -> Iterator[bytes]:
-    for number, flights in enumerate(slices):
+def csv(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
+    for number, flights in enumerate(slices(batches, options)):
         columns = _columns(flights, spreadsheet_safe=True)
         if "timestamp" in columns:  # pyarrow's own printing of zoned times is 30 times slower
             plain = columns["timestamp"].cast(pa.timestamp("ms")).cast(pa.string())
@@ -49,8 +52,8 @@ def csv(slices: Iterator[Flights]) -> Iterator[bytes]:
         yield sink.getvalue()
 
 
-def parquet(slices: Iterator[Flights]) -> Iterator[bytes]:
-    sink, tables = _Sink(), (pa.table(_columns(flights)) for flights in slices)
+def parquet(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
+    sink, tables = _Sink(), (pa.table(_columns(flights)) for flights in slices(batches, options))
     first = next(tables, pa.table({"flight_id": pa.array([], pa.string())}))
     with pyarrow.parquet.ParquetWriter(
         sink,
@@ -62,9 +65,11 @@ def parquet(slices: Iterator[Flights]) -> Iterator[bytes]:
         writer.write_table(first)
         yield sink.drain()
         group: list[pa.Table] = []
+        rows = len(first)
         for table in tables:
             group.append(table)
-            if sum(map(len, group)) >= ROWS_A_GROUP:
+            rows += len(table)
+            if sum(map(len, group)) >= min(rows * GROUP_SHARE, MAX_ROWS_A_GROUP):
                 _write_group(writer, group)
                 yield sink.drain()
         _write_group(writer, group)
@@ -82,6 +87,9 @@ class _Sink(io.RawIOBase):
 
     def __init__(self) -> None:
         self.parts: list[bytes] = []
+
+    def writable(self) -> bool:
+        return True
 
     def write(self, part: bytes) -> int:  # type: ignore[override]
         self.parts.append(part)

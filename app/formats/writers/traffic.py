@@ -12,26 +12,35 @@ from app.flows.random import uniforms
 from app.formats.writers.options import OutputOptions
 
 DEFAULT_START_S = 1_577_836_800.0  # 2020-01-01T00:00:00Z
-LATEST_START_S = 9_000_000_000.0  # in 2255, just inside what pandas can hold
+LONGEST_SCHEDULE_S = 200 * 365 * 86_400
 POISSON_BLOCK = 4096  # flights
 _GAPS, _AIRLINES, _TYPES = range(2**40, 2**40 + 3)  # random streams that no model draws from
 
 
 def as_traffic(
-    batches: Iterable[Flights], options: OutputOptions, seed: int, complete: bool
+    batches: Iterable[Flights], options: OutputOptions, seed: int, default_spacing_s: float | None
 ) -> Iterator[Flights]:
-    """Apply the traffic options. With `complete`, samples get a start and names even if none is asked for.
+    """Apply the traffic options. With a default spacing, samples get a start and names unasked.
 
     A sample's index is its id; any other flight's is its position in the stream.
     """
+    asked_s = None if options.start_time is None else options.start_time.timestamp()
+    complete, retimed = default_spacing_s is not None, options.mean_gap_s is not None
     position, shift_s = 0, None
     for flights in filter(len, batches):
         indexes = flights.ids if is_sample(flights) else position + np.arange(len(flights))
         position += len(flights)
         start_s = flights.start_epoch_s
-        asked_s = None if options.start_time is None else options.start_time.timestamp()
-        if options.mean_gap_s is not None or (start_s is None and (complete or asked_s is not None)):
-            start_s = (DEFAULT_START_S if asked_s is None else asked_s) + _delays_s(indexes, options, seed)
+        if flights.time_s is None:
+            if retimed or asked_s is not None:
+                raise InvalidInputError(
+                    "These flights have no times, so they cannot be scheduled. "
+                    "Leave out start_time, spacing_s and rate_per_hour."
+                )
+        elif retimed or (start_s is None and (complete or asked_s is not None)):
+            least_s = options.spacing_s if retimed else default_spacing_s
+            delays_s = _delays_s(indexes, least_s or 0.0, options.rate_per_hour, seed)
+            start_s = (DEFAULT_START_S if asked_s is None else asked_s) + delays_s
         elif start_s is not None and asked_s is not None:
             shift_s = asked_s - start_s.min() if shift_s is None else shift_s
             start_s = start_s + shift_s
@@ -43,13 +52,14 @@ def is_sample(flights: Flights) -> bool:
     return flights.ids.dtype != object
 
 
-def _delays_s(indexes: Ints, options: OutputOptions, seed: int) -> Floats:
-    least_s = options.spacing_s or 0.0
+def _delays_s(indexes: Ints, least_s: float, rate_per_hour: float | None, seed: int) -> Floats:
     delays_s = indexes * float(least_s)
-    if options.rate_per_hour:
-        delays_s += np.round(_poisson_times(indexes, seed) * (3600 / options.rate_per_hour - least_s))
-    if delays_s.max() > LATEST_START_S - DEFAULT_START_S:
-        raise InvalidInputError("These flights would start after the year 2255. Lower offset or spacing_s.")
+    if rate_per_hour:
+        delays_s += np.round(_poisson_times(indexes, seed) * (3600 / rate_per_hour - least_s))
+    if delays_s.max() > LONGEST_SCHEDULE_S:
+        raise InvalidInputError(
+            "These flights would start over 200 years after the first. Lower offset or spacing_s."
+        )
     return delays_s
 
 

@@ -1,0 +1,197 @@
+"""The commands that make BlueSky fly a batch of flights: as a replay, or by waypoints with required times.
+
+BlueSky takes feet and calibrated airspeed. A scenario has no wind, so ground speed is true airspeed.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core import curves
+from app.core.flights import Flights, offsets_of
+from app.core.geodesy import distance_and_bearing
+from app.core.types import Floats, Ints, Texts
+from app.core.units import M_PER_FT, MS_PER_FPM, MS_PER_KT
+from app.performance.atmosphere import cas_from_tas
+
+SLOWEST_KT = 4.0  # BlueSky reads a lower speed as a Mach number
+MARGIN_POINTS = 16  # a point further away than this moves the curve by under a millimetre
+MAX_WAYPOINTS = 900  # BlueSky numbers them with three digits
+
+
+class Commands(NamedTuple):
+    time_s: Floats
+    text: list[str]  # for each time, one or more whole lines
+
+
+class Script(ABC):
+    """A batch of flights on the scenario's clock. Windows include their start and not their end."""
+
+    default_step_s: float
+
+    def __init__(
+        self, flights: Flights, start_s: Floats, names: Texts, types: Texts, step_s: float | None
+    ) -> None:
+        self.flights, self.start_s, self.names, self.types = flights, start_s, names, types
+        self.step_s = step_s or self.default_step_s
+        self.duration_s = curves.durations_s(flights)
+        self.end_s = start_s + self.duration_s
+
+    def aloft(self, from_s: float, until_s: float) -> Ints:
+        return np.flatnonzero((self.start_s < until_s) & (self.end_s >= from_s))
+
+    def next_after(self, clock_s: float) -> float:
+        """The earliest start among the flights that have not ended."""
+        return float(self.start_s[self.end_s >= clock_s].min(initial=np.inf))
+
+    def between(self, from_s: float, until_s: float) -> Iterator[Commands]:
+        aloft = self.aloft(from_s, until_s)
+        aloft = aloft[self.duration_s[aloft] > 0]  # one point gives no heading or speed
+        if len(aloft):
+            yield from self._guide(aloft, from_s, until_s)
+        if len(ending := aloft[self.end_s[aloft] < until_s]):
+            stamps = _stamps(self.end_s[ending])
+            yield Commands(
+                self.end_s[ending],
+                [f"{at}DEL {name}\n" for at, name in zip(stamps, self.names[ending], strict=True)],
+            )
+
+    @abstractmethod
+    def _guide(self, aloft: Ints, from_s: float, until_s: float) -> Iterator[Commands]: ...
+
+    def _creation(self, flight: int, stamp: str, state: tuple[float, ...]) -> str:
+        latitude, longitude, altitude_ft, heading_deg, cas_kt = state
+        return (
+            f"{stamp}CRE {self.names[flight]},{self.types[flight]},{latitude:.6f},{longitude:.6f},"
+            f"{heading_deg:.2f},{altitude_ft:.1f},{cas_kt:.1f}\n"
+        )
+
+
+class Replay(Script):
+    """At every step, put the aircraft on its track and aim it at the next point."""
+
+    default_step_s = 1.0
+
+    def __init__(
+        self, flights: Flights, start_s: Floats, names: Texts, types: Texts, step_s: float | None
+    ) -> None:
+        super().__init__(flights, start_s, names, types, step_s)
+        # All flights on one rising axis, so that one search finds a time in each of them.
+        self._origin_s = np.cumsum(self.duration_s + 1) - self.duration_s
+        self._axis_s = np.repeat(self._origin_s, flights.point_counts) + flights.time_s
+
+    def _guide(self, aloft: Ints, from_s: float, until_s: float) -> Iterator[Commands]:
+        steps = np.ceil(self.duration_s[aloft] / self.step_s - 1e-9)
+        first, stop = (
+            np.clip(np.ceil((edge_s - self.start_s[aloft]) / self.step_s), 0, steps).astype(np.int64)
+            for edge_s in (from_s, until_s)
+        )
+        offsets = offsets_of(stop - first + 1)  # one point more, for the last command to aim at
+        flight = np.repeat(aloft, np.diff(offsets))
+        step = np.arange(offsets[-1]) + np.repeat(first - offsets[:-1], np.diff(offsets))
+        time_s = np.minimum(step * self.step_s, self.duration_s[flight])
+        track = self._read(aloft, offsets, time_s)
+        assert track.altitude_m is not None
+        here = np.delete(np.arange(offsets[-1]), offsets[1:] - 1)
+        lon, lat, span_s = track.longitude_deg, track.latitude_deg, np.diff(time_s)[here]
+        length_m, bearing = distance_and_bearing(lon[here], lat[here], lon[here + 1], lat[here + 1])
+        states = _states(track, here, np.degrees(bearing) % 360, length_m / span_s)
+        rate_fpm = np.diff(track.altitude_m)[here] / span_s / MS_PER_FPM
+        clock_s = self.start_s[flight[here]] + time_s[here]
+        stamps = _stamps(clock_s)
+        rows = zip(
+            stamps,
+            self.names[flight[here]],
+            states,
+            rate_fpm.tolist(),
+            (track.altitude_m[here + 1] / M_PER_FT).tolist(),
+            strict=True,
+        )
+        text = [
+            "%sMOVE %s,%.6f,%.6f,%.1f,%.2f,%.1f,%.0f\n%sALT %s,%.1f,%.0f\n"  # noqa: UP031 (twice as fast)
+            % (stamp, name, *state, rate, stamp, name, next_ft, abs(rate))
+            for stamp, name, state, rate, next_ft in rows
+        ]
+        for i in np.flatnonzero(step[here] == 0):
+            text[i] = self._creation(flight[here[i]], stamps[i], states[i]) + text[i]
+        if text:
+            yield Commands(clock_s, text)
+
+    def _read(self, aloft: Ints, offsets: Ints, time_s: Floats) -> Flights:
+        """Read the curves, fitting only the points near the window: a long flight has many windows."""
+        flights, origin_s = self.flights, self._origin_s[aloft]
+        assert flights.time_s is not None
+        first, last = np.searchsorted(
+            self._axis_s, origin_s + time_s[np.array([offsets[:-1], offsets[1:] - 1])]
+        )
+        starts = np.maximum(first - MARGIN_POINTS, flights.offsets[aloft])
+        near = flights.cut(aloft, starts, np.minimum(last + MARGIN_POINTS, flights.offsets[aloft + 1]))
+        return curves.at_times(near, offsets, time_s - np.repeat(flights.time_s[starts], np.diff(offsets)))
+
+
+class Waypoints(Script):
+    """Create the aircraft with its whole route, and leave the flying to BlueSky's autopilot."""
+
+    default_step_s = 15.0
+
+    def _guide(self, aloft: Ints, from_s: float, until_s: float) -> Iterator[Commands]:
+        starting = aloft[self.start_s[aloft] >= from_s]
+        if len(starting):
+            yield Commands(self.start_s[starting], [self._route(flight) for flight in starting])
+
+    def _route(self, flight: int) -> str:
+        legs = int(np.clip(round(self.duration_s[flight] / self.step_s), 1, 100 * MAX_WAYPOINTS))
+        time_s = np.linspace(0, self.duration_s[flight], legs + 1)
+        track = curves.at_times(
+            self.flights.take(slice(flight, flight + 1)), np.array([0, legs + 1]), time_s, kinematics=True
+        )
+        kept = _manoeuvres(track)
+        start, *route = _states(
+            track, kept, track.channels["track_deg"][kept], track.channels["ground_speed_ms"][kept]
+        )
+        stamp, *due = _stamps(self.start_s[flight] + time_s[kept])
+        name = self.names[flight]
+        commands = [f"SWTOC {name},OFF", f"SWTOD {name},OFF"]  # climb and descend evenly along each leg
+        commands += [
+            f"ADDWPT {name},{lat:.6f},{lon:.6f},{altitude_ft:.1f}" for lat, lon, altitude_ft, *_ in route
+        ]
+        commands += [f"RTA {name},{name}{number:03},{at[:-1]}" for number, at in enumerate(due, 1)]
+        commands += [f"LNAV {name},ON", f"VNAV {name},ON"]
+        return self._creation(flight, stamp, start) + "".join(f"{stamp}{command}\n" for command in commands)
+
+
+def _manoeuvres(track: Flights) -> Ints:
+    """The points worth a waypoint: both ends, all in a turn or a change of rate, one in 20 otherwise."""
+    change = (
+        abs(np.diff(np.unwrap(track.channels["track_deg"], period=360))) / 2
+        + abs(np.diff(track.channels["vertical_rate_ms"])) / 0.5
+        + abs(np.diff(track.channels["ground_speed_ms"])) / 2
+    )
+    worth = np.clip(np.maximum(change[:-1], change[1:]), 1 / 20, 1)
+    so_far = np.floor(np.cumsum(worth) * min(1, MAX_WAYPOINTS / (1 + worth.sum())) + 1e-9)
+    return np.concatenate([[0], 1 + np.flatnonzero(np.diff(so_far, prepend=0)), [len(change)]])
+
+
+def _states(track: Flights, points: Ints, heading_deg: Floats, speed_ms: Floats) -> list[tuple[float, ...]]:
+    """Latitude, longitude, feet, heading and knots, in the order that MOVE takes them."""
+    assert track.altitude_m is not None
+    altitude_m = track.altitude_m[points]
+    cas_kt = cas_from_tas(speed_ms, altitude_m) / MS_PER_KT
+    columns = (
+        track.latitude_deg[points],
+        track.longitude_deg[points],
+        altitude_m / M_PER_FT,
+        heading_deg,
+        np.where(cas_kt < SLOWEST_KT, 0, cas_kt),
+    )
+    return list(zip(*(column.tolist() for column in columns), strict=True))
+
+
+def _stamps(clock_s: Floats) -> list[str]:
+    hundredths, which = np.unique(np.round(clock_s * 100).astype(np.int64), return_inverse=True)
+    stamps = [
+        f"{n // 360_000:02}:{n // 6000 % 60:02}:{n // 100 % 60:02}.{n % 100:02}>" for n in hundredths.tolist()
+    ]
+    return [stamps[i] for i in which.tolist()]
