@@ -1,0 +1,1 @@
+"""GRIB and NetCDF files of winds and temperatures on pressure levels."""
