@@ -1,5 +1,6 @@
 """Settings, read from `FLIGHTLOOM_*` environment variables."""
 
+import os
 from pathlib import Path
 from typing import Literal
 
@@ -8,7 +9,10 @@ from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
 class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="FLIGHTLOOM_", env_ignore_empty=True)
+    # A setting may also be a file, such as `flightloom_api_key`, in the folder FLIGHTLOOM_SECRETS.
+    model_config = SettingsConfigDict(
+        env_prefix="FLIGHTLOOM_", env_ignore_empty=True, secrets_dir=os.environ.get("FLIGHTLOOM_SECRETS")
+    )
 
     store: Path = Path("models_store")
     database_url: SecretStr | None = None  # default: SQLite in the store
@@ -20,6 +24,7 @@ class Settings(BaseSettings):
     demo: bool = True
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     shutdown_grace_s: PositiveInt = 60
+    worker_pulse_file: Path | None = None  # touched while a worker is healthy
 
     max_upload_bytes: PositiveInt = 2 * 2**30
     max_json_bytes: PositiveInt = 32 * 2**20

@@ -1,57 +1,55 @@
-"""Shared fixtures. With `TEST_POSTGRES_URL` set, every store is a fresh database on that server."""
-
-import os
-import secrets
-from contextlib import contextmanager
+"""Shared fixtures. With `--postgres`, every store is a fresh database on a real PostgreSQL."""
 
 import pytest
-import sqlalchemy as sa
 from hypothesis import settings
 
+from app.jobs.queue import migrate
 from app.settings import Settings
 from app.store import Store
-from app.store.database import Database
+from tests.postgres import Postgres
 from tests.server import Server
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=50, database=None)
 settings.load_profile("seeded")
 
 
-@contextmanager
-def fresh_database():
-    """The settings that select an empty database."""
-    if not (url := os.environ.get("TEST_POSTGRES_URL")):
-        yield {}
-        return
-    name = f"flightloom_test_{secrets.token_hex(6)}"
-    admin = Database(url).engine.execution_options(isolation_level="AUTOCOMMIT")
-    with admin.connect() as connection:
-        connection.exec_driver_sql(f"CREATE DATABASE {name}")
-    try:
-        yield {"database_url": sa.make_url(url).set(database=name).render_as_string(hide_password=False)}
-    finally:
-        with admin.connect() as connection:
-            connection.exec_driver_sql(f"DROP DATABASE {name} WITH (FORCE)")
-        admin.dispose()
+def pytest_addoption(parser):
+    parser.addoption(
+        "--postgres", action="store_true", help="start a PostgreSQL and use it in place of SQLite"
+    )
+
+
+@pytest.fixture(scope="session")
+def postgres(request):
+    """The PostgreSQL server, or None on SQLite."""
+    if request.config.getoption("postgres"):
+        with Postgres() as server:
+            yield server
+    else:
+        yield None
+
+
+def _fresh_database(postgres):
+    return {"database_url": postgres.new_database()} if postgres else {}
 
 
 @pytest.fixture
-def database():
-    with fresh_database() as database:
-        yield database
+def database(postgres):
+    """The settings that select an empty database."""
+    return _fresh_database(postgres)
 
 
 @pytest.fixture
 def store(tmp_path, database):
     """An empty store, for calling services without HTTP."""
     store = Store(Settings(store=tmp_path / "store", **database))
-    store.database.migrate()
+    migrate(store)
     yield store
     store.database.engine.dispose()
 
 
 @pytest.fixture(scope="session")
-def server(tmp_path_factory):
+def server(tmp_path_factory, postgres):
     """One server with the demo, shared by all tests: use names of your own, and leave the demo alone."""
-    with fresh_database() as database, Server(tmp_path_factory.mktemp("store"), **database) as server:
+    with Server(tmp_path_factory.mktemp("store"), **_fresh_database(postgres)) as server:
         yield server

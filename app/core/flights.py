@@ -56,8 +56,10 @@ class Flights:
 
     def take(self, which: Ints | Bools | slice) -> "Flights":
         """Select whole flights by index, mask or slice."""
-        flights = np.arange(*which.indices(len(self))) if isinstance(which, slice) else which
-        flights = np.flatnonzero(flights) if flights.dtype == bool else flights
+        if isinstance(which, slice):
+            flights = np.arange(*which.indices(len(self)))
+        else:
+            flights = np.flatnonzero(which) if which.dtype == bool else which.astype(np.int64)
         return self.cut(flights, self.offsets[flights], self.offsets[flights + 1])
 
     def cut(self, flights: Ints, starts: Ints, stops: Ints) -> "Flights":

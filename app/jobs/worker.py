@@ -44,6 +44,8 @@ def run_worker(settings: Settings, worker_id: str) -> NoReturn:
     while not stopping.is_set():
         try:
             pulse.take_over_from_the_silent()
+            if settings.worker_pulse_file:
+                settings.worker_pulse_file.touch()
             if time.monotonic() >= next_sweep_s:
                 next_sweep_s = time.monotonic() + _SWEEP_EVERY_S
                 store.sweep()

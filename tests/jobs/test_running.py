@@ -1,0 +1,138 @@
+"""The job state machine, with the test in the place of the job engine."""
+
+import errno
+import os
+
+import numpy as np
+import pytest
+
+from app.core.artefact import Artefact
+from app.core.errors import BusyError, ConflictError, InvalidInputError
+from app.core.types import Schema
+from app.jobs import takeover
+from app.jobs.queue import JobQueue
+from app.jobs.running import MAX_ATTEMPTS, Runner
+from app.services.work import TASKS
+from app.store import Store
+
+
+class Number(Schema):
+    value: float = 0
+
+
+class Killed(BaseException):
+    """Stands for the death of the worker: nothing catches it."""
+
+
+@pytest.fixture
+def queue(store):
+    return JobQueue(store, capacity=2)
+
+
+@pytest.fixture
+def run(store, queue, monkeypatch):
+    """Submit `body(work)` as the job "job", run it once, and return its row."""
+
+    def run(body, *parts):
+        def task(store: Store, request: Number, work):
+            return body(work)
+
+        for function in (task, *parts):
+            monkeypatch.setitem(TASKS, function.__name__, function)
+        queue.submit("job", task, Number())
+        Runner(store, queue).run("job")
+        return store.jobs.get("job")
+
+    return run
+
+
+def test_a_result_is_kept(run):
+    job = run(lambda work: Number(value=3))
+    assert (job.state, job.progress, job.result) == ("succeeded", 1, {"value": 3})
+
+
+@pytest.mark.parametrize(
+    ("error", "code", "words"),
+    [
+        (InvalidInputError("Too few flights."), "invalid-input", "Too few flights."),
+        (OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)), "disk-full", "disk is full"),
+        (KeyError("secret"), "internal", "under job_id job"),
+    ],
+)
+def test_a_failure_gives_its_reason(run, error, code, words):
+    def fail(work):
+        raise error
+
+    job = run(fail)
+    assert (job.state, job.error["code"]) == ("failed", code)
+    assert words in job.error["detail"] and "secret" not in job.error["detail"]
+
+
+def test_cancelled_work_stops_at_its_next_report(run, store):
+    def cancel_and_go_on(work):
+        store.jobs.cancel(work.job_id)
+        work.progress(0.5)
+        raise AssertionError
+
+    assert run(cancel_and_go_on).state == "cancelled"
+
+
+def test_a_job_that_kills_its_worker_does_not_loop(run):
+    def die(work):
+        raise Killed
+
+    for _ in range(MAX_ATTEMPTS):
+        with pytest.raises(Killed):
+            run(die)
+    job = run(die)
+    assert job.state == "failed" and "worker died" in job.error["detail"]
+
+
+@pytest.mark.parametrize("elsewhere", [[], [3], [1, 2, 3]])
+def test_parts_give_the_same_results_wherever_they_run(run, store, queue, elsewhere):
+    calls = []
+
+    def square(store: Store, request: Number, work):
+        calls.append(request.value)
+        return Artefact({}, {"square": np.array([request.value**2])})
+
+    def gather(work):
+        parts = work.map(square, [Number(value=value) for value in range(4)])
+        first = next(parts)
+        for number in elsewhere:
+            Runner(store, queue).run(f"job:{number}")
+        assert [part.arrays["square"][0] for part in (first, *parts)] == [0, 1, 4, 9]
+        return Number()
+
+    assert run(gather, square).state == "succeeded"
+    assert sorted(calls) == [0, 1, 2, 3]
+    assert store.results.page(10, 0) == ([], 0)
+
+
+def test_submitting_is_idempotent_and_bounded(store, queue, monkeypatch):
+    monkeypatch.setitem(TASKS, "nothing", task := lambda store, request, work: Number())
+    for id in ("a", "b", "a"):
+        queue.submit(id, task, Number(value=1))
+    assert store.jobs.count("queued") == 2
+    with pytest.raises(ConflictError):
+        queue.submit("a", task, Number(value=2))
+    with pytest.raises(BusyError):
+        queue.submit("c", task, Number())
+
+
+def test_only_a_silent_or_departed_worker_is_taken_over(store, monkeypatch):
+    recovered = []
+    watcher, beating, silent, leaving = (
+        takeover.Pulse(store.database, id, recovered.extend)
+        for id in ("watcher", "beating", "silent", "leaving")
+    )
+    for pulse in (beating, silent, leaving):
+        pulse.beat()
+    leaving.leave()
+    watcher.take_over_from_the_silent()
+    assert recovered == ["leaving"]
+
+    monkeypatch.setattr(takeover, "SILENT_FOR_S", 0)
+    beating.beat()
+    watcher.take_over_from_the_silent()
+    assert recovered == ["leaving", "silent"]
