@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
 from app.core.types import Schema
 from app.flows.random import MAX_SEED
@@ -43,3 +43,24 @@ class FitSettings(Schema):
 
     def but(self, **changes: Any) -> Self:
         return self.model_copy(update=changes)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if not self.methods:
+            raise ValueError(
+                f"The method {self.method!r} does not take these settings: `components` is for gmm, "
+                "`representation`, `reference` and `normal_lines` are for mvn, gmm and vine, "
+                "and motion needs 4 dimensions. Leave one out."
+            )
+        if self.representation == "points" and (self.reference or self.normal_lines):
+            raise ValueError("`reference` and `normal_lines` place gates. Use the `gates` representation.")
+        if self.normal_lines and (self.reference or self.points not in (None, len(self.normal_lines))):
+            raise ValueError("`normal_lines` already fixes the gates. Leave `reference` and `points` out.")
+        return self
+
+    @property
+    def methods(self) -> list[str]:
+        """The methods that can honour these settings, the likeliest winner first."""
+        is_paper = self.representation or self.reference or self.normal_lines or self.dimensions == 2
+        able = ["gmm"] if self.components else ["motion"] * (not is_paper) + ["gmm", "vine", "mvn"]
+        return [method for method in able if self.method in ("auto", method)]

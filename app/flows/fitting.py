@@ -1,0 +1,139 @@
+"""From real flights to a model: screen them, choose the settings, fit, and score on held-out flights."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import partial
+from itertools import islice
+from typing import Any
+
+import numpy as np
+
+from app.core.errors import InvalidInputError
+from app.core.flights import Flights
+from app.core.types import Progress, Schema, no_progress
+from app.flows.methods import METHODS
+from app.flows.model import FlowModel
+from app.flows.screening import Reasons, outliers, unusable
+from app.flows.selection import Candidate, Split, alignment, choose, in_parallel
+from app.flows.settings import FitSettings
+from app.scoring.fingerprints import fingerprints
+from app.scoring.report import Scores, score
+
+LEAST_FLIGHTS = 15
+_MOST_LISTED = 1000
+_MOST_HELD_OUT, _MOST_SEEN = 1000, 4000
+_SCORED_SAMPLES = 1000
+
+
+class ListedFlight(Schema):
+    flight: str
+    reason: str
+
+
+class FitReport(Schema):
+    settings: FitSettings
+    """As used, with every choice filled in."""
+    flights: int
+    """How many the model was fitted on."""
+    left_out: list[ListedFlight]
+    """Flights that cannot be used and, with `"outliers": "remove"`, the outliers. The first 1,000."""
+    outliers: list[ListedFlight]
+    """Flights that do not follow the flow, whether kept or removed. The first 1,000."""
+    candidates: list[Candidate]
+    """What was tried, where the settings left a choice."""
+    scores: Scores
+    """Samples of a model with these settings, fitted on part of the flights, against the others."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    model: FlowModel
+    report: FitReport
+
+
+def fit_flow(flights: Flights, settings: FitSettings, progress: Progress = no_progress) -> Fit:
+    settings = settings.but(dimensions=_dimensions(flights, settings))
+    flights, left_out = _without(replace(flights, channels={}), unusable(flights), settings)
+    atypical = outliers(flights)
+    listed = _listed(flights, atypical)
+    if settings.outliers == "remove":
+        odd = {
+            flight: why for flight, why in atypical.items() if str(flights.ids[flight]) != settings.reference
+        }
+        flights, removed = _without(flights, odd, settings)
+        left_out += removed
+    progress(0.05)
+
+    chosen, candidates = choose(flights, settings, lambda share: progress(0.05 + 0.6 * share))
+    results: list[Any] = in_parallel(
+        [partial(_fit_model, flights, chosen), partial(_held_out_scores, flights, chosen)],
+        lambda share: progress(0.65 + 0.35 * share),
+    )
+    model, scores = results
+    report = FitReport(
+        settings=model.settings,
+        flights=len(flights),
+        left_out=left_out[:_MOST_LISTED],
+        outliers=listed,
+        candidates=candidates,
+        scores=scores,
+    )
+    return Fit(model, report)
+
+
+def _dimensions(flights: Flights, settings: FitSettings) -> int:
+    if not flights.is_4d and (settings.dimensions == 4 or settings.method == "motion"):
+        missing = [
+            name for name, v in [("times", flights.time_s), ("altitudes", flights.altitude_m)] if v is None
+        ]
+        raise InvalidInputError(
+            f"These flights have no {' or '.join(missing)}, so they cannot be fitted in 4 dimensions. "
+            "Leave `dimensions` and `method` out, or upload tracks with time and altitude."
+        )
+    return settings.dimensions or (4 if flights.is_4d else 2)
+
+
+def _without(flights: Flights, reasons: Reasons, settings: FitSettings) -> tuple[Flights, list[ListedFlight]]:
+    """Leave some flights out, and check that the others can be fitted as asked."""
+    kept = flights.take(np.setdiff1d(np.arange(len(flights)), list(reasons))) if reasons else flights
+    if len(kept) < LEAST_FLIGHTS:
+        causes = Counter(why.split(":")[0].split(" to flight")[0] for why in reasons.values())
+        lost = "".join(f" {count} left out: {why}." for why, count in causes.items())
+        raise InvalidInputError(
+            f"Too few flights: a fit needs at least {LEAST_FLIGHTS} different ones, and has {len(kept)}.{lost} "
+            "Upload more flights."
+        )
+    if settings.components and settings.components > len(kept):
+        raise InvalidInputError(
+            f"{settings.components} components are more than the {len(kept)} flights can fill. "
+            "Ask for fewer, or leave `components` out to choose them by BIC."
+        )
+    if settings.reference and settings.reference not in kept.ids.astype(str):
+        raise InvalidInputError(
+            f"The reference {settings.reference!r:.80} is not among the dataset's usable flights. "
+            f"Give a flight's id, such as {str(kept.ids[0])!r:.80}, or leave `reference` out."
+        )
+    return kept, _listed(flights, reasons)
+
+
+def _listed(flights: Flights, reasons: Reasons) -> list[ListedFlight]:
+    first = islice(reasons.items(), _MOST_LISTED)
+    return [ListedFlight(flight=str(flights.ids[flight]), reason=reason) for flight, reason in first]
+
+
+def _fit_model(flights: Flights, settings: FitSettings, progress: Progress) -> FlowModel:
+    generator, settings = METHODS[settings.method].fit(flights, settings, progress)
+    altitude_reference = flights.altitude_reference if settings.dimensions == 4 else "unknown"
+    return FlowModel(settings, generator, altitude_reference, fingerprints(flights))
+
+
+def _held_out_scores(flights: Flights, settings: FitSettings, progress: Progress) -> Scores:
+    """On a split of its own, so that a candidate's luck in the choice does not count."""
+    split = Split.of(flights, settings, 0, _MOST_SEEN, _MOST_HELD_OUT)
+    samples = split.samples(settings, _SCORED_SAMPLES, progress)
+    scores = score(samples, split.held_out, split.seen, by=alignment(settings))
+    note = (
+        f"These are the scores of the same settings fitted on {len(split.seen)} flights, against "
+        f"{len(split.held_out)} others. The version itself was fitted on all {len(flights)}."
+    )
+    return scores.model_copy(update={"notes": [note, *scores.notes]})

@@ -1,0 +1,1 @@
+"""The methods of "Synthetic Aircraft Trajectories Generated with Multivariate Density Models"."""

@@ -1,0 +1,105 @@
+"""Flights to rows of numbers that a density can learn, and back.
+
+A row is the lateral columns of a representation. In 4D, altitudes and log speeds follow. Time is distance
+over speed, so it always increases and it suits whatever path is drawn.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Literal, Self
+
+import numpy as np
+from pydantic import Field
+
+from app.core.artefact import Artefact
+from app.core.flights import Flights
+from app.core.geodesy import Plane
+from app.core.types import Floats, Ints, Json, Schema
+from app.flows.paper.gates import Gates
+from app.flows.paper.points import Points
+from app.flows.settings import MAX_POINTS
+from app.flows.subsets import batches
+
+REPRESENTATIONS: dict[str, type[Gates] | type[Points]] = {"gates": Gates, "points": Points}
+
+_SHORTEST_LEG_M = 20.0  # so that two nodes in one place are still apart in time
+_LOG_SPEED_RANGE = (-7.0, 7.0)
+
+
+@dataclass(frozen=True)
+class Encoding:
+    plane: Plane
+    representation: Gates | Points
+    is_4d: bool
+
+    @property
+    def blocks(self) -> list[int]:
+        """The widths of the runs of columns that hold one quantity along the track."""
+        nodes = self.representation.nodes
+        speeds = 1 if self.representation.equal_times else nodes - 1
+        return [nodes] * self.representation.columns_a_node + [nodes, speeds] * self.is_4d
+
+    def encode(self, flights: Flights) -> Floats:
+        return np.vstack([self._encode(batch) for batch in batches(flights)])
+
+    def decode(self, rows: Floats, ids: Ints) -> Flights:
+        nodes = self.representation.nodes
+        lateral = nodes * self.representation.columns_a_node
+        x_m, y_m = self.representation.restore(rows[:, :lateral])
+        time_s = altitude_m = None
+        if self.is_4d:
+            altitude_m = rows[:, lateral : lateral + nodes].ravel()
+            elapsed_s = self._stretches_m(x_m, y_m) / np.exp(
+                rows[:, lateral + nodes :].clip(*_LOG_SPEED_RANGE)
+            )
+            times = np.zeros_like(x_m)
+            if self.representation.equal_times:
+                times += elapsed_s * np.linspace(0, 1, nodes)
+            else:
+                np.cumsum(elapsed_s, axis=1, out=times[:, 1:])
+            time_s = times.ravel()
+        longitude_deg, latitude_deg = self.plane.unproject(x_m.ravel(), y_m.ravel())
+        return Flights(ids, np.arange(len(ids) + 1) * nodes, longitude_deg, latitude_deg, time_s, altitude_m)
+
+    def to_artefact(self) -> Artefact:
+        kind = next(name for name, cls in REPRESENTATIONS.items() if isinstance(self.representation, cls))
+        document = {"kind": kind, "nodes": self.representation.nodes, "is_4d": self.is_4d}
+        return Artefact.of(
+            document | {"plane": asdict(self.plane)}, representation=self.representation.to_artefact()
+        )
+
+    @classmethod
+    def from_artefact(cls, artefact: Artefact) -> Self:
+        stored = _Stored.model_validate(artefact.document)
+        representation = REPRESENTATIONS[stored.kind].from_artefact(
+            artefact.part("representation"), stored.nodes
+        )
+        return cls(stored.plane, representation, stored.is_4d)
+
+    def _encode(self, flights: Flights) -> Floats:
+        tracks = self.representation.read(flights, self.plane)
+        lateral = self.representation.reduce(tracks)
+        if not self.is_4d or tracks.time_s is None or tracks.altitude_m is None:
+            return lateral
+        stretches_m = self._stretches_m(*self.representation.restore(lateral))
+        if self.representation.equal_times:
+            speed_ms = stretches_m / tracks.time_s[:, -1:]
+        else:
+            # A flight that missed a gate is moved onto it, and did not fly that leg: take the one it flew.
+            speed_ms = self._stretches_m(tracks.x_m, tracks.y_m) / np.maximum(np.diff(tracks.time_s), 1e-9)
+            is_flown = np.hypot(np.diff(tracks.x_m), np.diff(tracks.y_m)) > _SHORTEST_LEG_M
+            speed_ms = np.where(is_flown, speed_ms, np.median(speed_ms, axis=1, keepdims=True))
+        return np.hstack([lateral, tracks.altitude_m, np.log(speed_ms).clip(*_LOG_SPEED_RANGE)])
+
+    def _stretches_m(self, x_m: Floats, y_m: Floats) -> Floats:
+        """The length that each speed applies to: every leg, or the whole track where times are equal."""
+        legs_m = np.maximum(np.sqrt(np.diff(x_m) ** 2 + np.diff(y_m) ** 2), _SHORTEST_LEG_M)
+        # Unlike sum, cumsum adds in one order whatever the batch.
+        return legs_m.cumsum(axis=1)[:, -1:] if self.representation.equal_times else legs_m
+
+
+class _Stored(Schema):
+    kind: Literal["gates", "points"]
+    nodes: int = Field(ge=4, le=MAX_POINTS)
+    is_4d: bool
+    plane: Plane
+    representation: Json

@@ -1,0 +1,155 @@
+"""The paper's dimension reduction: a track is where it crosses the normal lines of a reference track."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from app.core.artefact import Artefact
+from app.core.curves import DenseTracks, spaced
+from app.core.flights import Flights
+from app.core.geodesy import Plane
+from app.core.jit import kernel
+from app.core.types import Floats
+from app.flows.settings import NormalLine
+from app.flows.subsets import at_most
+
+_STEPS_A_GATE = 10  # a track is searched for crossings as a polyline this much finer than the gates
+_TOO_FAR_SHARE = 0.25  # of a track's length: a crossing further on than this belongs to another part of it
+_REFERENCES_TRIED = 120
+_FLIGHTS_TRIED = 150
+
+
+@dataclass(frozen=True)
+class Gates:
+    centre_m: Floats  # (gate, [x, y])
+    forward: Floats  # (gate, [x, y]) unit vector along the flow; offsets count to its left
+    columns_a_node: ClassVar[int] = 1
+    equal_times: ClassVar[bool] = False
+
+    @classmethod
+    def normal_to(cls, reference: Flights, nodes: int, plane: Plane) -> Self:
+        track = _finely(reference, nodes, plane)
+        return cls._normal_to(track.x_m[0], track.y_m[0])
+
+    @classmethod
+    def _normal_to(cls, x_m: Floats, y_m: Floats) -> Self:
+        path = np.column_stack([x_m, y_m])
+        at = np.arange(0, len(path), _STEPS_A_GATE)
+        # A chord over a whole gate's spacing, so that noisy positions do not tilt the line.
+        ahead, behind = (np.clip(at + side * _STEPS_A_GATE // 2, 0, len(path) - 1) for side in (1, -1))
+        return cls(path[at], _unit(path[ahead] - path[behind]))
+
+    @classmethod
+    def given(cls, lines: list[NormalLine], plane: Plane) -> Self:
+        ends_m = np.array([_ends_m(line, plane) for line in lines])  # (gate, [x, y], end)
+        centre_m, across = ends_m[..., 0], _unit(ends_m[..., 1] - ends_m[..., 0])
+        forward = np.column_stack([across[:, 1], -across[:, 0]])
+        is_backward = (forward * np.gradient(centre_m, axis=0)).sum(axis=1, keepdims=True) < 0
+        return cls(centre_m, np.where(is_backward, -forward, forward))
+
+    @property
+    def nodes(self) -> int:
+        return len(self.centre_m)
+
+    def read(self, flights: Flights, plane: Plane) -> DenseTracks:
+        """Each flight where it crosses the gates."""
+        tracks = _finely(flights, self.nodes, plane)
+        return _at(tracks, _crossings(tracks.x_m, tracks.y_m, self.centre_m, self.forward))
+
+    def reduce(self, tracks: DenseTracks) -> Floats:
+        (x_m, y_m), (east, north) = self.centre_m.T, self.forward.T
+        return (tracks.y_m - y_m) * east - (tracks.x_m - x_m) * north
+
+    def restore(self, columns: Floats) -> tuple[Floats, Floats]:
+        (x_m, y_m), (east, north) = self.centre_m.T, self.forward.T
+        return x_m - columns * north, y_m + columns * east
+
+    def to_artefact(self) -> Artefact:
+        return Artefact(arrays={"centre_m": self.centre_m, "forward": self.forward})
+
+    @classmethod
+    def from_artefact(cls, artefact: Artefact, nodes: int) -> Self:
+        return cls(artefact.array("centre_m", nodes, 2), artefact.array("forward", nodes, 2))
+
+    def _loss_m(self, tracks: DenseTracks) -> float:
+        """How far, on average, fine tracks lie from the polylines that these gates reduce them to."""
+        places = _crossings(tracks.x_m, tracks.y_m, self.centre_m, self.forward)
+        return _mean_gap_m(tracks.x_m, tracks.y_m, places, *self.restore(self.reduce(_at(tracks, places))))
+
+
+def best_reference(flights: Flights, nodes: int, plane: Plane, seed: int) -> str:
+    """The id of the flight whose normal lines lose the least of the other flights' shapes."""
+    tried = at_most(flights, _FLIGHTS_TRIED, seed)
+    tracks = _finely(tried, nodes, plane)
+    paths = zip(tracks.x_m[:_REFERENCES_TRIED], tracks.y_m, strict=False)
+    return str(tried.ids[np.argmin([Gates._normal_to(*path)._loss_m(tracks) for path in paths])])
+
+
+def _finely(flights: Flights, nodes: int, plane: Plane) -> DenseTracks:
+    return spaced(flights, (nodes - 1) * _STEPS_A_GATE + 1, "distance", plane)
+
+
+def _ends_m(line: NormalLine, plane: Plane) -> tuple[Floats, Floats]:
+    bearing, along_m = np.radians(line.bearing_deg), np.array([0.0, 100.0])
+    local = Plane(line.longitude_deg, line.latitude_deg)
+    return plane.project(*local.unproject(along_m * np.sin(bearing), along_m * np.cos(bearing)))
+
+
+def _unit(vectors: Floats) -> Floats:
+    angle = np.arctan2(vectors[:, 1], vectors[:, 0])
+    return np.column_stack([np.cos(angle), np.sin(angle)])
+
+
+def _at(tracks: DenseTracks, places: Floats) -> DenseTracks:
+    """Read tracks at fractional point numbers."""
+    before = np.minimum(places.astype(np.int64), tracks.x_m.shape[1] - 2)
+    flight, share = np.arange(len(places))[:, None], places - before
+
+    def read(values: Floats) -> Floats:
+        return values[flight, before] * (1 - share) + values[flight, before + 1] * share
+
+    time_s, altitude_m = (None if v is None else read(v) for v in (tracks.time_s, tracks.altitude_m))
+    return DenseTracks(read(tracks.x_m), read(tracks.y_m), time_s, altitude_m)
+
+
+@kernel
+def _crossings(x_m: Floats, y_m: Floats, centre_m: Floats, forward: Floats) -> Floats:
+    """The (flight, gate) fractional point numbers where tracks cross the gates forwards and in order.
+
+    Where there is no crossing, or only one too far on, the paper takes the first position after the
+    previous one. A track that ends just short of a gate gives its end.
+    """
+    places, last = np.empty((len(x_m), len(centre_m))), x_m.shape[1] - 1
+    reach = int(last * max(_TOO_FAR_SHARE, 3 / len(centre_m)))
+    for flight in range(len(x_m)):
+        x, y, previous = x_m[flight], y_m[flight], -1.0
+        for gate in range(len(centre_m)):
+            east, north = forward[gate, 0], forward[gate, 1]
+            line = centre_m[gate, 0] * east + centre_m[gate, 1] * north
+            first = max(int(previous), 0)
+            place, past = min(previous + 1, last), x[first] * east + y[first] * north - line
+            for i in range(first, min(first + reach, last)):
+                before, past = past, x[i + 1] * east + y[i + 1] * north - line
+                if before <= 0 < past and i + before / (before - past) > previous:
+                    place = i + before / (before - past)
+                    break
+                if i + 1 == last and before < past <= 0:
+                    place = last
+            places[flight, gate] = previous = place
+    return places
+
+
+@kernel
+def _mean_gap_m(x_m: Floats, y_m: Floats, places: Floats, node_x_m: Floats, node_y_m: Floats) -> float:
+    total = 0.0
+    for flight in range(len(x_m)):
+        at, node_x, node_y, k = places[flight], node_x_m[flight], node_y_m[flight], 0
+        for i in range(x_m.shape[1]):
+            while k + 2 < len(at) and at[k + 1] <= i:
+                k += 1
+            share = min(max((i - at[k]) / max(at[k + 1] - at[k], 1e-9), 0.0), 1.0)
+            east = node_x[k] + share * (node_x[k + 1] - node_x[k]) - x_m[flight, i]
+            north = node_y[k] + share * (node_y[k + 1] - node_y[k]) - y_m[flight, i]
+            total += np.sqrt(east * east + north * north)
+    return total / x_m.size

@@ -1,0 +1,70 @@
+"""The paper's generator: a density over a representation of the tracks."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from app.core.artefact import Artefact
+from app.core.flights import Flights
+from app.core.geodesy import Plane
+from app.core.types import Ints, Progress
+from app.flows.paper.encoding import REPRESENTATIONS, Encoding
+from app.flows.paper.gates import Gates, best_reference
+from app.flows.paper.gaussian import Mixture
+from app.flows.paper.points import Points
+from app.flows.paper.vine import Vine
+from app.flows.settings import FitSettings
+
+DENSITIES: dict[str, type[Mixture] | type[Vine]] = {"gmm": Mixture, "mvn": Mixture, "vine": Vine}
+
+_DEFAULT_POINTS = 30
+
+
+@dataclass(frozen=True)
+class PaperGenerator:
+    method: str
+    encoding: Encoding
+    density: Mixture | Vine
+
+    @classmethod
+    def candidates(cls, flights: Flights, settings: FitSettings) -> list[FitSettings]:
+        if settings.representation:
+            return [settings]
+        names = ["gates"] if settings.reference or settings.normal_lines else REPRESENTATIONS
+        return [settings.but(representation=name) for name in names]
+
+    @classmethod
+    def fit(cls, flights: Flights, settings: FitSettings, progress: Progress) -> tuple[Self, FitSettings]:
+        plane = Plane.around(flights.longitude_deg, flights.latitude_deg)
+        representation, settings = _representation(flights, plane, settings)
+        encoding = Encoding(plane, representation, settings.dimensions == 4)
+        rows = encoding.encode(flights)
+        density, settings = DENSITIES[settings.method].fit(rows, encoding.blocks, settings, progress)
+        return cls(settings.method, encoding, density), settings.but(points=representation.nodes)
+
+    def sample(self, seed: int, indexes: Ints) -> Flights:
+        return self.encoding.decode(self.density.sample(seed, indexes), indexes)
+
+    def to_artefact(self) -> Artefact:
+        parts = {"encoding": self.encoding.to_artefact(), "density": self.density.to_artefact()}
+        return Artefact.of({"method": self.method}, **parts)
+
+    @classmethod
+    def from_artefact(cls, artefact: Artefact) -> Self:
+        method, encoding = artefact.document["method"], Encoding.from_artefact(artefact.part("encoding"))
+        density = DENSITIES[method].from_artefact(artefact.part("density"), sum(encoding.blocks))
+        return cls(method, encoding, density)
+
+
+def _representation(
+    flights: Flights, plane: Plane, settings: FitSettings
+) -> tuple[Gates | Points, FitSettings]:
+    nodes = settings.points or _DEFAULT_POINTS
+    if settings.representation == "points":
+        return Points(nodes), settings
+    if settings.normal_lines:
+        return Gates.given(settings.normal_lines, plane), settings
+    reference = settings.reference or best_reference(flights, nodes, plane, settings.seed)
+    flight = flights.take(np.flatnonzero(flights.ids.astype(str) == reference)[:1])
+    return Gates.normal_to(flight, nodes, plane), settings.but(reference=reference)

@@ -1,0 +1,7 @@
+"""The slow imports that only fitting needs. As one module, parallel fits load them one after the other."""
+
+import pyvinecopulib as pv
+from scipy.special import ndtr, ndtri
+from sklearn.mixture import GaussianMixture
+
+__all__ = ["GaussianMixture", "ndtr", "ndtri", "pv"]

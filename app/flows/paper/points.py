@@ -1,0 +1,35 @@
+"""The plain representation: a track is its positions at equal times, or at equal distances without times."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+
+from app.core.artefact import Artefact
+from app.core.curves import DenseTracks, spaced
+from app.core.flights import Flights
+from app.core.geodesy import Plane
+from app.core.types import Floats
+
+
+@dataclass(frozen=True)
+class Points:
+    nodes: int
+    columns_a_node: ClassVar[int] = 2
+    equal_times: ClassVar[bool] = True
+
+    def read(self, flights: Flights, plane: Plane) -> DenseTracks:
+        return spaced(flights, self.nodes, "distance" if flights.time_s is None else "time", plane)
+
+    def reduce(self, tracks: DenseTracks) -> Floats:
+        return np.hstack([tracks.x_m, tracks.y_m])
+
+    def restore(self, columns: Floats) -> tuple[Floats, Floats]:
+        return columns[:, : self.nodes], columns[:, self.nodes :]
+
+    def to_artefact(self) -> Artefact:
+        return Artefact()
+
+    @classmethod
+    def from_artefact(cls, artefact: Artefact, nodes: int) -> Self:
+        return cls(nodes)

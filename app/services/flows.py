@@ -1,0 +1,61 @@
+"""Fit a flow into a new version, and draw flights from one."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+
+from app.core.flights import AltitudeReference, Flights
+from app.core.types import Ints, Progress, Schema
+from app.flows.fitting import FitReport, fit_flow
+from app.flows.model import FlowModel
+from app.flows.settings import FitSettings
+from app.services.catalogue import Name, VersionChoice, VersionInfo, library_versions, version_number
+from app.services.work import Work, task
+from app.store import Record, Store
+
+_FIRST_BATCH, _BATCH = 64, 1024  # flights; the first is small so that the first byte leaves early
+
+
+class FlowInfo(FitReport, VersionInfo):
+    """One version of a flow."""
+
+    dataset: str
+    """The id of the flights that it was fitted on. The version does not need them any more."""
+    altitude_reference: AltitudeReference
+
+
+class FitJob(Schema):
+    name: Name
+    dataset: Name
+    settings: FitSettings
+
+
+@task("fit-flow")
+def fit(store: Store, request: FitJob, work: Work) -> FlowInfo:
+    return FlowInfo.of(add_version(store, request, work.progress, work.job_id))
+
+
+def add_version(store: Store, request: FitJob, progress: Progress, job_id: str | None = None) -> Record:
+    fitted = fit_flow(store.datasets.load(request.dataset, Flights.from_artefact), request.settings, progress)
+    artefact = fitted.model.to_artefact()
+    FlowModel.from_artefact(artefact)  # never store what could not be loaded
+    description = fitted.report.model_dump(mode="json") | {
+        "dataset": request.dataset,
+        "altitude_reference": fitted.model.altitude_reference,
+        "libraries": library_versions(),
+    }
+    return store.flows.add(request.name, artefact, description, job_id=job_id)
+
+
+def load_flow(store: Store, name: str, version: VersionChoice = "latest") -> tuple[FlowModel, Record]:
+    """The model, cached, and its record, which has the version's number and description."""
+    record = store.flows.get(name, version_number(version))
+    return store.flows.load(record, FlowModel.from_artefact), record
+
+
+def sample_batches(draw: Callable[[Ints], Flights], offset: int, count: int) -> Iterator[Flights]:
+    """Draw the flights from `offset` on, each batch only when it is asked for."""
+    start, end, size = offset, offset + count, _FIRST_BATCH
+    while start < end:
+        yield draw(np.arange(start, min(start + size, end)))
+        start, size = start + size, _BATCH
