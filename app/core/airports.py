@@ -4,7 +4,7 @@ import csv
 import gzip
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.metadata import distribution
 from pathlib import Path
@@ -14,6 +14,8 @@ import numpy as np
 from app.core.errors import InvalidInputError
 from app.core.geodesy import Plane, distance_and_bearing
 from app.core.units import M_PER_FT
+
+AIRPORT_RADIUS_M = 8000.0  # holds every threshold of the widest airports
 
 
 @dataclass(frozen=True)
@@ -35,11 +37,6 @@ class Runway:
     elevation_m: float
     bearing_deg: float  # true
     length_m: float
-    displaced_m: float = 0.0  # pavement before the threshold
-
-    @property
-    def plane(self) -> Plane:
-        return Plane(self.longitude_deg, self.latitude_deg)
 
 
 def airport(code: str) -> Airport:
@@ -55,19 +52,23 @@ def find_airport(code: str) -> Airport | None:
     code = code.strip().upper()
     if not re.fullmatch("[A-Z0-9]{3,4}", code):
         return None
-    table = _table("airportsdata", "airportsdata/airports.csv")
-    for row in _rows_with(table, code):
+    for row in _rows_with(_table("airportsdata", "airportsdata/airports.csv"), code):
         if code in (row["icao"], row["iata"]):
             elevation_m = float(row["elevation"]) * M_PER_FT
-            return Airport(row["icao"], row["name"], float(row["lon"]), float(row["lat"]), elevation_m)
+            return _mended(
+                Airport(row["icao"], row["name"], float(row["lon"]), float(row["lat"]), elevation_m)
+            )
     return None
 
 
 @lru_cache(maxsize=256)
 def runways(field: Airport) -> tuple[Runway, ...]:
-    """Both directions of each open runway whose ends are surveyed. Helicopter strips are left out."""
+    """Both directions of each open runway whose ends are surveyed.
+
+    Helicopter strips are left out, and so are the runways of an older airport that had the same code.
+    """
     rows = _rows_with(_table("ourairports", "ourairports/data/runways.csv.gz"), field.icao)
-    return tuple(
+    listed = (
         _runway(row, near, far, field)
         for row in rows
         if row["airport_ident"] == field.icao and row["closed"] != "1"
@@ -75,6 +76,27 @@ def runways(field: Airport) -> tuple[Runway, ...]:
         for near, far in (("le", "he"), ("he", "le"))
         if "H" not in row[f"{near}_ident"]
     )
+    return tuple(runway for runway in listed if runway.length_m > 0 and is_at(runway, field))
+
+
+def is_at(runway: Runway, field: Airport) -> bool:
+    place = field.longitude_deg, field.latitude_deg
+    return bool(distance_and_bearing(*place, runway.longitude_deg, runway.latitude_deg)[0] < AIRPORT_RADIUS_M)
+
+
+def _mended(field: Airport) -> Airport:
+    """airportsdata has some positions, such as Brussels', as degrees.minutes-seconds: up to 45 km off."""
+    if runways(field):
+        return field
+    reread = replace(
+        field, longitude_deg=_from_dms(field.longitude_deg), latitude_deg=_from_dms(field.latitude_deg)
+    )
+    return reread if runways(reread) else field
+
+
+def _from_dms(value: float) -> float:
+    degrees, rest = divmod(round(abs(value) * 10_000), 10_000)
+    return math.copysign(degrees + rest // 100 / 60 + rest % 100 / 3600, value)
 
 
 def runway_name(text: str) -> str:
@@ -97,7 +119,6 @@ def _runway(row: dict[str, str], near: str, far: str, field: Airport) -> Runway:
         elevation_m=float(elevation_ft) * M_PER_FT if elevation_ft else field.elevation_m,
         bearing_deg=math.degrees(bearing) % 360,
         length_m=length_m - displaced_m,
-        displaced_m=displaced_m,
     )
 
 

@@ -28,3 +28,14 @@ def test_a_runway_starts_at_its_displaced_threshold():
 
 def test_designators_have_one_spelling():
     assert [runway_name(text) for text in ("8r", "08R", "3", "26l ")] == ["08R", "08R", "03", "26L"]
+
+
+@pytest.mark.parametrize(("code", "place"), [("EBBR", (4.484, 50.901)), ("ELLX", (6.204, 49.623))])
+def test_a_position_listed_in_minutes_and_seconds_is_mended(code, place):
+    found = airport(code)
+    assert (found.longitude_deg, found.latitude_deg) == pytest.approx(place, abs=0.01)
+    assert runways(found)
+
+
+def test_the_runways_of_a_former_airport_with_the_same_code_are_left_out():
+    assert all(runway.latitude_deg > 25.05 for runway in runways(airport("ZPPP")))
