@@ -1,25 +1,19 @@
 """CSV and Parquet: a row a point, with the names and units of the `traffic` library."""
 
-import io
 from collections.abc import Iterator
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
-import pyarrow.parquet
 
 from app.core.flights import Flights
 from app.core.types import Floats, Texts
 from app.core.units import M_PER_FT, MS_PER_FPM, MS_PER_KT, ZERO_CELSIUS_K
 from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES
+from app.formats.writers.arrow import as_text, csv_chunks, parquet_chunks
 from app.formats.writers.options import OutputOptions
 from app.formats.writers.slices import slices
 from app.formats.writers.traffic import is_sample
-
-# Parquet's footer, held until the end, grows with each row group; so groups grow as the stream does.
-MAX_ROWS_A_GROUP = 400_000
-GROUP_SHARE = 1 / 6  # of the rows so far
 
 # A channel's column, the column's unit in SI, and the SI value of its zero.
 _CHANNELS = {
@@ -33,71 +27,24 @@ _CHANNELS = {
     "temperature_k": ("temperature_c", 1.0, ZERO_CELSIUS_K),
 }
 _LABELS = {"aircraft": "typecode"}
-_FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r", "'")
 
 
 def csv(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
-    for number, flights in enumerate(slices(batches, options)):
-        columns = _columns(flights, spreadsheet_safe=True)
-        if "timestamp" in columns:  # pyarrow's own printing of zoned times is 30 times slower
-            plain = columns["timestamp"].cast(pa.timestamp("ms")).cast(pa.string())
-            columns["timestamp"] = pc.binary_replace_slice(
-                pc.binary_replace_slice(plain, 10, 11, "T"), 23, 23, "Z"
-            )
-        sink = io.BytesIO()
-        table = pa.table(list(columns.values()), names=[_as_text(name) for name in columns])
-        pyarrow.csv.write_csv(
-            table, sink, pyarrow.csv.WriteOptions(include_header=number == 0, batch_size=8192)
-        )
-        yield sink.getvalue()
+    return csv_chunks(_for_csv(flights) for flights in slices(batches, options))
 
 
 def parquet(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
-    sink, tables = _Sink(), (pa.table(_columns(flights)) for flights in slices(batches, options))
-    first = next(tables, pa.table({"flight_id": pa.array([], pa.string())}))
-    with pyarrow.parquet.ParquetWriter(
-        sink,
-        first.schema,
-        use_dictionary=[field.name for field in first.schema if pa.types.is_dictionary(field.type)],
-        write_statistics=False,
-        store_schema=False,  # so that readers see plain text, not categories
-    ) as writer:
-        writer.write_table(first)
-        yield sink.drain()
-        group: list[pa.Table] = []
-        rows = len(first)
-        for table in tables:
-            group.append(table)
-            rows += len(table)
-            if sum(map(len, group)) >= min(rows * GROUP_SHARE, MAX_ROWS_A_GROUP):
-                _write_group(writer, group)
-                yield sink.drain()
-        _write_group(writer, group)
-    yield sink.drain()
+    return parquet_chunks(pa.table(_columns(flights)) for flights in slices(batches, options))
 
 
-def _write_group(writer: pyarrow.parquet.ParquetWriter, group: list[pa.Table]) -> None:
-    if group:
-        writer.write_table(pa.concat_tables(group).unify_dictionaries())
-        group.clear()
-
-
-class _Sink(io.RawIOBase):
-    """A file that keeps only what was written since it was last drained."""
-
-    def __init__(self) -> None:
-        self.parts: list[bytes] = []
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, part: bytes) -> int:  # type: ignore[override]
-        self.parts.append(part)
-        return len(part)
-
-    def drain(self) -> bytes:
-        parts, self.parts = self.parts, []
-        return b"".join(parts)
+def _for_csv(flights: Flights) -> pa.Table:
+    columns = _columns(flights, spreadsheet_safe=True)
+    if "timestamp" in columns:  # pyarrow's own printing of zoned times is 30 times slower
+        plain = columns["timestamp"].cast(pa.timestamp("ms")).cast(pa.string())
+        columns["timestamp"] = pc.binary_replace_slice(
+            pc.binary_replace_slice(plain, 10, 11, "T"), 23, 23, "Z"
+        )
+    return pa.table(columns)
 
 
 def _columns(flights: Flights, spreadsheet_safe: bool = False) -> dict[str, pa.Array]:
@@ -105,7 +52,7 @@ def _columns(flights: Flights, spreadsheet_safe: bool = False) -> dict[str, pa.A
 
     def of_flight(values: Texts) -> pa.Array:
         coded = pa.array(
-            [_as_text(value) for value in values] if spreadsheet_safe else values, pa.string()
+            [as_text(value) for value in values] if spreadsheet_safe else values, pa.string()
         ).dictionary_encode()
         return pa.DictionaryArray.from_arrays(
             np.repeat(coded.indices.to_numpy(), counts), coded.dictionary, safe=False
@@ -139,8 +86,3 @@ def _columns(flights: Flights, spreadsheet_safe: bool = False) -> dict[str, pa.A
 
 def _with_nulls(values: Floats) -> pa.Array:
     return pa.array(values, from_pandas=True)
-
-
-def _as_text(cell: str) -> str:
-    """A leading apostrophe keeps a spreadsheet from running the cell as a formula."""
-    return f"'{cell}" if cell.startswith(_FORMULA_STARTS) else cell
