@@ -13,6 +13,7 @@ from app.core.flights import Flights, texts
 from app.core.types import Texts
 from app.formats.writers.bluesky_commands import Commands, Replay, Script, Waypoints
 from app.formats.writers.options import OutputOptions
+from app.formats.writers.slices import checked_counts
 from app.formats.writers.traffic import is_sample
 
 # BlueSky 1.1.1's performance model. It flies any other type as a Boeing 747, and does not say so.
@@ -32,6 +33,7 @@ def scenario(batches: Iterator[Flights], options: OutputOptions) -> Iterator[byt
     """No flight may start before all the flights of an earlier batch have."""
     _check(options)
     kind = Replay if options.guidance == "replay" else Waypoints
+    step_s = options.step_s or kind.default_step_s
     timeline, names_taken = None, Counter[str]()
     for flights in batches:
         if not flights.is_4d:
@@ -39,11 +41,12 @@ def scenario(batches: Iterator[Flights], options: OutputOptions) -> Iterator[byt
                 "A scenario needs times and altitudes, and these flights lack them. Use format=geojson."
             )
         assert flights.start_epoch_s is not None
+        checked_counts(flights, step_s)
         timeline = timeline or _Timeline(np.floor(flights.start_epoch_s.min()))
         start_s = np.round((flights.start_epoch_s - timeline.zero_epoch_s) / TICK_S) * TICK_S
         yield from timeline.run_until(start_s.min())
         bare = replace(flights, channels={}, labels={}, stated={})
-        timeline.add(kind(bare, start_s, _names(flights, names_taken), _types(flights), options.step_s))
+        timeline.add(kind(bare, start_s, _names(flights, names_taken), _types(flights), step_s))
     if timeline:
         yield from timeline.run_until(np.inf)
 

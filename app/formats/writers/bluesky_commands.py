@@ -31,11 +31,9 @@ class Script(ABC):
 
     default_step_s: float
 
-    def __init__(
-        self, flights: Flights, start_s: Floats, names: Texts, types: Texts, step_s: float | None
-    ) -> None:
+    def __init__(self, flights: Flights, start_s: Floats, names: Texts, types: Texts, step_s: float) -> None:
         self.flights, self.start_s, self.names, self.types = flights, start_s, names, types
-        self.step_s = step_s or self.default_step_s
+        self.step_s = step_s
         self.duration_s = curves.durations_s(flights)
         self.end_s = start_s + self.duration_s
 
@@ -74,9 +72,7 @@ class Replay(Script):
 
     default_step_s = 1.0
 
-    def __init__(
-        self, flights: Flights, start_s: Floats, names: Texts, types: Texts, step_s: float | None
-    ) -> None:
+    def __init__(self, flights: Flights, start_s: Floats, names: Texts, types: Texts, step_s: float) -> None:
         super().__init__(flights, start_s, names, types, step_s)
         # All flights on one rising axis, so that one search finds a time in each of them.
         self._origin_s = np.cumsum(self.duration_s + 1) - self.duration_s
@@ -142,7 +138,7 @@ class Waypoints(Script):
             yield Commands(self.start_s[starting], [self._route(flight) for flight in starting])
 
     def _route(self, flight: int) -> str:
-        legs = int(np.clip(round(self.duration_s[flight] / self.step_s), 1, 100 * MAX_WAYPOINTS))
+        legs = max(round(self.duration_s[flight] / self.step_s), 1)
         time_s = np.linspace(0, self.duration_s[flight], legs + 1)
         track = curves.at_times(
             self.flights.take(slice(flight, flight + 1)), np.array([0, legs + 1]), time_s, kinematics=True

@@ -18,7 +18,7 @@ MAX_POINTS_A_FLIGHT = 1_000_000  # after resampling
 def slices(batches: Iterator[Flights], options: OutputOptions) -> Iterator[Flights]:
     budget = FIRST_SLICE_POINTS
     for flights in batches:
-        ends, start = np.cumsum(_point_counts(flights, options)), 0
+        ends, start = np.cumsum(checked_counts(flights, options.step_s)), 0
         while start < len(flights):
             done = ends[start - 1] if start else 0
             stop = max(start + 1, int(np.searchsorted(ends, done + budget, side="right")))
@@ -28,13 +28,14 @@ def slices(batches: Iterator[Flights], options: OutputOptions) -> Iterator[Fligh
             start, budget = stop, SLICE_POINTS
 
 
-def _point_counts(flights: Flights, options: OutputOptions) -> Ints:
-    if options.step_s is None:
+def checked_counts(flights: Flights, step_s: float | None) -> Ints:
+    """The points that each flight takes to resample, which must be within the limit."""
+    if step_s is None:
         return flights.point_counts
-    counts = curves.counts_every(flights, options.step_s)
+    counts = curves.counts_every(flights, step_s)
     if counts.max() > MAX_POINTS_A_FLIGHT:
         raise TooLargeError(
-            f"At step_s={options.step_s:g} a flight would have {counts.max():,} points, and the limit is "
+            f"At step_s={step_s:g} a flight would have {counts.max():,} points, and the limit is "
             f"{MAX_POINTS_A_FLIGHT:,}. Raise step_s."
         )
     return np.maximum(counts, flights.point_counts)

@@ -9,9 +9,9 @@ import pyarrow.compute as pc
 from app.core.flights import Flights
 from app.core.types import Floats, Texts
 from app.core.units import M_PER_FT, MS_PER_FPM, MS_PER_KT, ZERO_CELSIUS_K
-from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES
 from app.formats.writers.arrow import as_text, csv_chunks, parquet_chunks
 from app.formats.writers.options import OutputOptions
+from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES
 from app.formats.writers.slices import slices
 from app.formats.writers.traffic import is_sample
 
