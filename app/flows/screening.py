@@ -20,9 +20,8 @@ _WOBBLE = np.radians(10)  # smaller swings of heading are noise, not turns
 _TURN = np.radians(45)
 _CIRCLE = np.radians(290)  # of extra turning: a full one, less what flights differ by anyway
 _PROCEDURE_SHARE = 0.75  # what this share of the flights does is the procedure
-_EARLY_SHARE, _EARLY_QUANTILE = 0.42, 0.15  # this share of the distance at which the early flights turn
-_FAR_FACTOR = 5.0  # times the usual distance to the nearest flights
-_STANDS_OUT = 3.5  # robust standard deviations
+_EARLY_SHARE, _EARLY_QUANTILE = 0.35, 0.15  # this share of the distance at which the early flights turn
+_FAR_SPREADS = 3.0
 _NEIGHBOURS_TRIED = 1000
 
 
@@ -123,17 +122,13 @@ def _far(shapes: _Shapes) -> Reasons:
     tried = random_rows(len(shapes.outline_m), _NEIGHBOURS_TRIED, seed=0)
     itself = np.full(len(shapes.outline_m), -1)
     itself[tried] = np.arange(len(tried))
-    gap_m = np.maximum(nearest(shapes.outline_m, shapes.outline_m[tried], itself)[0], 1.0)
-    factor = gap_m / np.median(gap_m)
+    gap_m, _ = nearest(shapes.outline_m, shapes.outline_m[tried], itself)
+    off_centre_m = np.linalg.norm(shapes.outline_m - np.median(shapes.outline_m, axis=0), axis=1)
+    widths = gap_m / max(np.quantile(off_centre_m, _PROCEDURE_SHARE), _LEAST_EXTENT_M)
     return {
-        flight: f"far from the flow: {factor[flight]:.0f} times the usual distance to the nearest flight"
-        for flight in _exceptions((factor > _FAR_FACTOR) & _stands_out(np.log(gap_m)))
+        flight: f"far from the flow: {widths[flight]:.0f} times the flow's spread from any other flight"
+        for flight in _exceptions(widths > _FAR_SPREADS)
     }
-
-
-def _stands_out(values: Floats) -> Bools:
-    excess = values - np.median(values)
-    return excess > _STANDS_OUT * 1.4826 * np.median(abs(excess))
 
 
 def _exceptions(is_odd: Bools) -> list[int]:

@@ -72,6 +72,7 @@ def choose(
         for method in settings.methods
         if method in METHODS
         for option in METHODS[method].candidates(flights, settings.but(method=method))
+        if settings.method == "auto" or option.components == settings.components  # a named gmm goes by BIC
     ]
     if len(options) == 1:
         return options[0], []

@@ -33,17 +33,16 @@ class Encoding:
 
     @property
     def blocks(self) -> list[int]:
-        """The widths of the runs of columns that hold one quantity along the track."""
+        """How many columns are lateral and, in 4D, how many are altitudes and speeds."""
         nodes = self.representation.nodes
         speeds = 1 if self.representation.equal_times else nodes - 1
-        return [nodes] * self.representation.columns_a_node + [nodes, speeds] * self.is_4d
+        return [nodes * self.representation.columns_a_node] + [nodes, speeds] * self.is_4d
 
     def encode(self, flights: Flights) -> Floats:
         return np.vstack([self._encode(batch) for batch in batches(flights)])
 
     def decode(self, rows: Floats, ids: Ints) -> Flights:
-        nodes = self.representation.nodes
-        lateral = nodes * self.representation.columns_a_node
+        nodes, lateral = self.representation.nodes, self.blocks[0]
         x_m, y_m = self.representation.restore(rows[:, :lateral])
         time_s = altitude_m = None
         if self.is_4d:

@@ -16,8 +16,8 @@ from app.flows.subsets import at_most
 
 _STEPS_A_GATE = 10  # a track is searched for crossings as a polyline this much finer than the gates
 _TOO_FAR_SHARE = 0.25  # of a track's length: a crossing further on than this belongs to another part of it
-_REFERENCES_TRIED = 120
-_FLIGHTS_TRIED = 150
+_REFERENCES_TRIED = 400
+_FLIGHTS_TRIED = 100
 
 
 @dataclass(frozen=True)
@@ -73,17 +73,22 @@ class Gates:
         return cls(artefact.array("centre_m", nodes, 2), artefact.array("forward", nodes, 2))
 
     def _loss_m(self, tracks: DenseTracks) -> float:
-        """How far, on average, fine tracks lie from the polylines that these gates reduce them to."""
-        places = _crossings(tracks.x_m, tracks.y_m, self.centre_m, self.forward)
-        return _mean_gap_m(tracks.x_m, tracks.y_m, places, *self.restore(self.reduce(_at(tracks, places))))
+        """How far fine tracks are moved to put them on these gates, and how much their ends are cut."""
+        crossed = _at(tracks, _crossings(tracks.x_m, tracks.y_m, self.centre_m, self.forward))
+        x_m, y_m = self.restore(self.reduce(crossed))
+        ends = np.s_[:, [0, -1]]
+        moved_m = np.hypot(x_m - crossed.x_m, y_m - crossed.y_m)
+        cut_m = np.hypot(x_m[ends] - tracks.x_m[ends], y_m[ends] - tracks.y_m[ends])
+        return float(np.sqrt((moved_m**2).mean(axis=1)).mean() + cut_m.mean())
 
 
 def best_reference(flights: Flights, nodes: int, plane: Plane, seed: int) -> str:
     """The id of the flight whose normal lines lose the least of the other flights' shapes."""
-    tried = at_most(flights, _FLIGHTS_TRIED, seed)
-    tracks = _finely(tried, nodes, plane)
-    paths = zip(tracks.x_m[:_REFERENCES_TRIED], tracks.y_m, strict=False)
-    return str(tried.ids[np.argmin([Gates._normal_to(*path)._loss_m(tracks) for path in paths])])
+    references = at_most(flights, _REFERENCES_TRIED, seed)
+    paths = _finely(references, nodes, plane)
+    tracks = DenseTracks(paths.x_m[:_FLIGHTS_TRIED], paths.y_m[:_FLIGHTS_TRIED], None, None)
+    losses_m = [Gates._normal_to(*path)._loss_m(tracks) for path in zip(paths.x_m, paths.y_m, strict=True)]
+    return str(references.ids[np.argmin(losses_m)])
 
 
 def _finely(flights: Flights, nodes: int, plane: Plane) -> DenseTracks:
@@ -138,18 +143,3 @@ def _crossings(x_m: Floats, y_m: Floats, centre_m: Floats, forward: Floats) -> F
                     place = last
             places[flight, gate] = previous = place
     return places
-
-
-@kernel
-def _mean_gap_m(x_m: Floats, y_m: Floats, places: Floats, node_x_m: Floats, node_y_m: Floats) -> float:
-    total = 0.0
-    for flight in range(len(x_m)):
-        at, node_x, node_y, k = places[flight], node_x_m[flight], node_y_m[flight], 0
-        for i in range(x_m.shape[1]):
-            while k + 2 < len(at) and at[k + 1] <= i:
-                k += 1
-            share = min(max((i - at[k]) / max(at[k + 1] - at[k], 1e-9), 0.0), 1.0)
-            east = node_x[k] + share * (node_x[k + 1] - node_x[k]) - x_m[flight, i]
-            north = node_y[k] + share * (node_y[k + 1] - node_y[k]) - y_m[flight, i]
-            total += np.sqrt(east * east + north * north)
-    return total / x_m.size

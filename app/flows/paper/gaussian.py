@@ -20,9 +20,9 @@ from app.flows.subsets import random_rows
 _SIZES = (1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 40)  # tried until two in a row fail to lower BIC
 _EM_FLIGHTS = 5000
 _EM_VARIANCE_SHARE = 0.98
-_EM_DIMENSIONS = 10
-_VARIANCE_FLOOR = 1e-3  # of the variance of the lateral columns together
-_PROFILE_WEIGHT = 0.25  # the variance that altitude, and speed, count for in EM, on that same scale
+_EM_DIMENSIONS = 5
+_VARIANCE_FLOOR = 3e-4  # of the variance of the lateral columns together
+_PROFILE_WEIGHT = 0.1  # the variance that altitude, and speed, count for in EM, on that same scale
 _PRIOR_FLIGHTS = 2.0  # the pooled covariance counts for this many flights in each component
 
 
@@ -38,7 +38,7 @@ class Mixture:
     ) -> tuple[Self, FitSettings]:
         if settings.method == "mvn":
             return cls._of(rows, np.ones((len(rows), 1))), settings
-        memberships = _memberships(_leading(rows, blocks, settings.dimensions == 4), settings, progress)
+        memberships = _memberships(_leading(rows, blocks), settings, progress)
         return cls._of(rows, memberships), settings.but(components=memberships.shape[1])
 
     def sample(self, seed: int, indexes: Ints) -> Floats:
@@ -79,9 +79,9 @@ def _scatter(rows: Floats, mean: Floats, membership: Floats) -> Floats:
     return weighted.T @ weighted
 
 
-def _leading(rows: Floats, blocks: list[int], is_4d: bool) -> Floats:
+def _leading(rows: Floats, blocks: list[int]) -> Floats:
     """The rows' leading principal components, with metres, altitude and log speed put on one scale."""
-    lateral, *profiles = np.split(rows - rows.mean(axis=0), np.cumsum(blocks)[-3:-1] if is_4d else [], axis=1)
+    lateral, *profiles = np.split(rows - rows.mean(axis=0), np.cumsum(blocks[:-1], dtype=int), axis=1)
     weighted = [(lateral, 1.0)] + [(profile, _PROFILE_WEIGHT) for profile in profiles]
     scaled = np.hstack([part * np.sqrt(w / max(part.var(axis=0).sum(), 1e-6)) for part, w in weighted])
     variances, axes = np.linalg.eigh(scaled.T @ scaled)
@@ -102,9 +102,7 @@ def _memberships(scores: Floats, settings: FitSettings, progress: Progress) -> F
     fits, bics = [], []
     for size in sizes:
         progress(len(fits) / len(sizes))
-        mixture = GaussianMixture(
-            size, reg_covar=_VARIANCE_FLOOR, tol=1e-2, random_state=settings.seed % 2**32
-        )
+        mixture = GaussianMixture(size, reg_covar=_VARIANCE_FLOOR, random_state=settings.seed % 2**32)
         fits.append(mixture.fit(seen))
         bics.append(mixture.bic(seen))
         if np.argmin(bics) < len(bics) - 2:

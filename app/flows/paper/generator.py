@@ -9,7 +9,7 @@ from app.core.artefact import Artefact
 from app.core.flights import Flights
 from app.core.geodesy import Plane
 from app.core.types import Ints, Progress
-from app.flows.paper.encoding import REPRESENTATIONS, Encoding
+from app.flows.paper.encoding import Encoding
 from app.flows.paper.gates import Gates, best_reference
 from app.flows.paper.gaussian import Mixture
 from app.flows.paper.points import Points
@@ -19,6 +19,7 @@ from app.flows.settings import FitSettings
 DENSITIES: dict[str, type[Mixture] | type[Vine]] = {"gmm": Mixture, "mvn": Mixture, "vine": Vine}
 
 _DEFAULT_POINTS = 30
+_FLIGHTS_A_COMPONENT = 25
 
 
 @dataclass(frozen=True)
@@ -29,10 +30,12 @@ class PaperGenerator:
 
     @classmethod
     def candidates(cls, flights: Flights, settings: FitSettings) -> list[FitSettings]:
-        if settings.representation:
-            return [settings]
-        names = ["gates"] if settings.reference or settings.normal_lines else REPRESENTATIONS
-        return [settings.but(representation=name) for name in names]
+        given = "gates" if settings.reference or settings.normal_lines else settings.representation
+        sizes = [settings.components]
+        if settings.method == "gmm" and not settings.components and len(flights) >= 3 * _FLIGHTS_A_COMPONENT:
+            sizes.insert(0, min(len(flights) // _FLIGHTS_A_COMPONENT, 40))  # often better than BIC's few
+        names = [given] if given else ["points", "gates"]
+        return [settings.but(representation=name, components=size) for name in names for size in sizes]
 
     @classmethod
     def fit(cls, flights: Flights, settings: FitSettings, progress: Progress) -> tuple[Self, FitSettings]:

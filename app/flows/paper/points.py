@@ -22,10 +22,10 @@ class Points:
         return spaced(flights, self.nodes, "distance" if flights.time_s is None else "time", plane)
 
     def reduce(self, tracks: DenseTracks) -> Floats:
-        return np.hstack([tracks.x_m, tracks.y_m])
+        return np.stack([tracks.x_m, tracks.y_m], axis=2).reshape(len(tracks.x_m), -1)
 
     def restore(self, columns: Floats) -> tuple[Floats, Floats]:
-        return columns[:, : self.nodes], columns[:, self.nodes :]
+        return columns[:, ::2], columns[:, 1::2]
 
     def to_artefact(self) -> Artefact:
         return Artefact()

@@ -1,0 +1,133 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+from pydantic import ValidationError
+
+from app.core.artefact import Artefact
+from app.core.errors import InvalidInputError
+from app.flows.fitting import fit_flow
+from app.flows.methods import METHODS
+from app.flows.model import FlowModel
+from app.flows.selection import choose
+from app.flows.settings import FitSettings
+from app.flows.simulation import departures, go_arounds
+from tests.flows.drawn import from_paths, paths_of, with_holding
+
+MVN = FitSettings(method="mvn", representation="points")
+
+
+def stand_in(draw):
+    """A method whose samples are `draw(training flights, count)`."""
+
+    class StandIn:
+        candidates = staticmethod(lambda flights, settings: [settings])
+
+        @classmethod
+        def fit(cls, flights, settings, progress):
+            generator = cls()
+            generator.sample = lambda seed, indexes: draw(flights, len(indexes))
+            return generator, settings
+
+    return StandIn
+
+
+COPIES = stand_in(lambda flights, count: flights.take(np.arange(count) % len(flights)))
+TRUTH = stand_in(lambda flights, count: go_arounds(count, seed=99, step_s=8))
+
+
+@pytest.mark.parametrize("count", [15, 120])
+def test_auto_prefers_any_honest_model_to_copies(monkeypatch, count):
+    monkeypatch.setitem(METHODS, "motion", COPIES)
+    chosen, candidates = choose(go_arounds(count), FitSettings(dimensions=4), lambda share: None)
+    assert chosen.method != "motion"
+    assert {c.settings.method for c in candidates} == {"motion", "gmm", "vine", "mvn"}
+
+
+def test_auto_finds_the_true_generator_wherever_it_stands(monkeypatch):
+    monkeypatch.setitem(METHODS, "motion", stand_in(lambda flights, count: departures(count)))
+    monkeypatch.setitem(METHODS, "mvn", TRUTH)
+    assert choose(go_arounds(100, step_s=8), FitSettings(dimensions=4), lambda share: None)[0].method == "mvn"
+
+
+def test_auto_without_times_keeps_two_branches_apart():
+    flights = replace(departures(150), time_s=None, altitude_m=None)
+    fit = fit_flow(flights, FitSettings())
+    assert (fit.model.settings.dimensions, fit.report.scores.reference_in_training) == (2, 0)
+    end_deg = fit.model.sample(0, np.arange(500)).longitude_deg[29::30]
+    assert np.mean((end_deg > 8.55) & (end_deg < 8.75)) < 0.02
+
+
+def test_a_fit_is_reproducible_and_reports_its_choices():
+    settings = FitSettings(method="gmm", representation="gates", points=12, seed=5)
+    first, again = (fit_flow(go_arounds(40), settings) for _ in range(2))
+    assert first.report == again.report
+    assert first.report.settings.reference in go_arounds(40).ids
+    assert first.report.settings.components >= 1
+    assert (first.model.sample(1, np.arange(3)).point_counts == 12).all()
+
+
+def test_outliers_are_listed_and_removed_only_on_request():
+    paths = paths_of(go_arounds(30))
+    flights = from_paths([with_holding(paths[0]), *paths[1:], paths[1][:1]])
+    kept, removed = (fit_flow(flights, MVN.but(outliers=choice)).report for choice in ("keep", "remove"))
+    assert [o.flight for o in kept.outliers] == [o.flight for o in removed.outliers] == ["F0"]
+    assert (kept.flights, [o.flight for o in kept.left_out]) == (30, ["F30"])
+    assert (removed.flights, [o.flight for o in removed.left_out]) == (29, ["F30", "F0"])
+
+
+@pytest.mark.parametrize("extra", [{"components": 15}, {"reference": "SIM-GA-0007"}, {"points": 4}])
+def test_settings_at_their_limits_fit_fifteen_flights(extra):
+    report = fit_flow(go_arounds(15), FitSettings(method="gmm", **extra)).report
+    assert report.settings.model_dump().items() >= extra.items()
+
+
+@pytest.mark.parametrize(
+    ("flights", "settings", "cause"),
+    [
+        (go_arounds(14), {}, "at least 15"),
+        (go_arounds(1).take(np.zeros(40, int)), {}, "39 left out: it is identical"),
+        (go_arounds(20), {"components": 21}, "21 components"),
+        (go_arounds(20), {"reference": "nobody"}, "'nobody' is not among"),
+        (replace(go_arounds(20), altitude_m=None), {"dimensions": 4}, "no altitudes"),
+        (replace(go_arounds(20), time_s=None), {"method": "motion"}, "no times"),
+    ],
+)
+def test_a_fit_that_cannot_be_done_names_the_cause(flights, settings, cause):
+    with pytest.raises(InvalidInputError, match=cause):
+        fit_flow(flights, FitSettings(**settings))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"method": "vine", "components": 3},
+        {"method": "motion", "representation": "gates"},
+        {"representation": "points", "reference": "F1"},
+    ],
+)
+def test_settings_that_contradict_each_other_are_refused(settings):
+    with pytest.raises(ValidationError):
+        FitSettings(**settings)
+
+
+def test_progress_rises_and_can_cancel():
+    shares = []
+    fit_flow(go_arounds(20), FitSettings(method="mvn"), shares.append)
+    assert len(shares) > 5 and shares[-1] == pytest.approx(1)
+
+    def cancel(share):
+        if share > 0.1:
+            raise TimeoutError
+
+    with pytest.raises(TimeoutError):
+        fit_flow(go_arounds(20), FitSettings(method="mvn"), cancel)
+
+
+@pytest.mark.parametrize("method", ["gmm", "vine"])
+def test_a_damaged_array_is_refused(method):
+    whole = fit_flow(go_arounds(20), FitSettings(method=method, representation="gates")).model.to_artefact()
+    for name, array in whole.arrays.items():
+        for damaged in (array[:0], array[..., None], array * np.nan, array + 1e300, array.astype(np.float32)):
+            with pytest.raises(InvalidInputError):
+                FlowModel.from_artefact(Artefact(whole.document, whole.arrays | {name: damaged}))

@@ -1,0 +1,162 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import pyvinecopulib as pv
+from scipy import stats
+
+from app.core.curves import spaced
+from app.core.geodesy import Plane
+from app.core.types import no_progress
+from app.flows.paper.encoding import Encoding
+from app.flows.paper.gates import Gates, best_reference
+from app.flows.paper.gaussian import Mixture
+from app.flows.paper.generator import PaperGenerator
+from app.flows.paper.points import Points
+from app.flows.paper.vine import Vine, fit_pairs
+from app.flows.settings import FitSettings, NormalLine
+from app.flows.simulation import go_arounds
+from tests.flows.drawn import PLANE, from_paths, paths_of, with_holding
+
+EAST = np.linspace(0, 9000, 91) + 0j
+KINDS = [(method, name) for method in ("mvn", "gmm", "vine") for name in ("gates", "points")]
+
+
+def fitted(flights, method, representation, dimensions=4):
+    settings = FitSettings(method=method, representation=representation, dimensions=dimensions)
+    return PaperGenerator.fit(flights, settings, no_progress)[0]
+
+
+def test_offsets_are_where_a_track_crosses_the_normal_lines():
+    gates = Gates.normal_to(from_paths([EAST]), 10, PLANE)
+    slanted = np.linspace(-500, 9500, 50) * (1 + 0.1j) + 200j
+    offsets = gates.reduce(gates.read(from_paths([slanted]), PLANE))
+    assert np.allclose(offsets, 200 + 100 * np.arange(10), atol=0.1)
+
+
+def test_given_lines_may_point_either_way():
+    places = zip(*PLANE.unproject(EAST.real[::30], EAST.imag[::30]), [0, 180, 360, 180], strict=True)
+    lines = [
+        NormalLine(longitude_deg=lon, latitude_deg=lat, bearing_deg=bearing) for lon, lat, bearing in places
+    ]
+    assert np.allclose(Gates.given(lines, PLANE).forward, [1, 0], atol=0.002)
+
+
+def test_a_missed_gate_takes_the_next_position_and_a_short_track_its_end():
+    gates = Gates.normal_to(from_paths([EAST]), 10, PLANE)
+    x_m = gates.read(from_paths([np.linspace(1500, 8900, 50) + 0j]), PLANE).x_m[0]
+    assert np.allclose(x_m, [1500, 1500 + 7400 / 90, *range(2000, 9000, 1000), 8900], atol=0.1)
+
+
+def test_the_reference_is_a_whole_and_regular_flight():
+    paths = paths_of(go_arounds(20))
+    odd = [with_holding(path) for path in paths[:3]] + [path[:60] for path in paths[3:6]]
+    assert int(best_reference(from_paths(odd + paths[6:]), 30, PLANE, seed=0)[1:]) >= 6
+
+
+@pytest.mark.parametrize("is_gates", [True, False])
+def test_decoding_gives_the_flights_back(is_gates):
+    flights = go_arounds(40)
+    reference = flights.take(flights.ids == best_reference(flights, 30, PLANE, seed=0))
+    encoding = Encoding(PLANE, Gates.normal_to(reference, 30, PLANE) if is_gates else Points(30), is_4d=True)
+    back = encoding.decode(encoding.encode(flights), np.arange(40))
+    a, b = (spaced(tracks, 50, "time", PLANE) for tracks in (flights, back))
+    assert np.median(np.hypot(a.x_m - b.x_m, a.y_m - b.y_m)) < 60
+    assert np.median(abs(a.altitude_m - b.altitude_m)) < 2
+    assert np.median(abs(a.time_s - b.time_s)[:, -1]) < 1
+
+
+def test_mvn_keeps_the_mean_and_covariance():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(size=(500, 4)) @ rng.normal(size=(4, 4)) * [1, 10, 1e3, 1e-2] + 7
+    samples = Mixture.fit(rows, [4], FitSettings(method="mvn"), no_progress)[0].sample(0, np.arange(50_000))
+    assert (abs(samples.mean(axis=0) - rows.mean(axis=0)) < 0.02 * rows.std(axis=0)).all()
+    assert np.allclose(samples.std(axis=0), rows.std(axis=0), rtol=0.02)
+    assert np.allclose(np.corrcoef(samples.T), np.corrcoef(rows.T), atol=0.02)
+
+
+@pytest.mark.parametrize("shares", [[1.0], [0.6, 0.3, 0.1]])
+def test_bic_finds_the_clusters_and_a_cut_stream_has_their_shares(shares):
+    rng = np.random.default_rng(0)
+    cluster = np.repeat(np.arange(len(shares)), np.multiply(shares, 400).astype(int))
+    rows = rng.normal(size=(400, 30)) + 20 * cluster[:, None]
+    mixture, settings = Mixture.fit(rows, [30], FitSettings(method="gmm"), no_progress)
+    assert settings.components == len(shares)
+    drawn = np.round(mixture.sample(0, np.arange(1000)).mean(axis=1) / 20).astype(int)
+    assert np.allclose(np.bincount(drawn) / 1000, shares, atol=0.04)
+
+
+@pytest.fixture(scope="module")
+def skewed_walks():
+    return np.random.default_rng(0).gamma(2, size=(400, 7)).cumsum(axis=1)
+
+
+def test_the_vine_samples_as_pyvinecopulib_does(skewed_walks):
+    trees, correlations = fit_pairs(skewed_walks, 0, no_progress)
+    deeper = [
+        [pv.Bicop(pv.BicopFamily.gaussian, 0, np.array([[rho]])) for rho in rhos[len(trees) + tree + 1 :]]
+        for tree, rhos in enumerate(correlations.T)
+    ]
+    # The library draws the last of its order first.
+    vine = Vine.of(skewed_walks, trees, correlations)
+    pairs = [[pair.flip() for pair in reversed(tree)] for tree in trees + deeper]
+    library = pv.Vinecop.from_structure(pv.DVineStructure(list(range(7, 0, -1))), pair_copulas=pairs)
+    noise = np.random.default_rng(1).normal(size=(500, 7))
+    levels = library.inverse_rosenblatt(stats.norm.cdf(noise))
+    expected = np.array(
+        [np.quantile(*both, method="hazen") for both in zip(skewed_walks.T, levels.T, strict=True)]
+    )
+    assert np.quantile(abs(vine.transform(noise) - expected.T) / skewed_walks.std(axis=0), 0.95) < 0.05
+
+
+def test_the_vine_keeps_marginals_and_distant_dependence(skewed_walks):
+    samples = Vine.fit(skewed_walks, [7], FitSettings(), no_progress)[0].sample(0, np.arange(20_000))
+    assert stats.ks_2samp(samples, skewed_walks).statistic.max() < 0.025
+    assert np.allclose(stats.spearmanr(samples)[0], stats.spearmanr(skewed_walks)[0], atol=0.06)
+
+
+@pytest.mark.parametrize("dimensions", [2, 4])
+@pytest.mark.parametrize(("method", "representation"), KINDS)
+def test_fifteen_flights_give_new_ones_that_are_the_same_in_any_batch(method, representation, dimensions):
+    flights = go_arounds(15)
+    generator = fitted(flights, method, representation, dimensions)
+    samples = generator.sample(3, np.arange(1000))
+    assert samples.is_4d == (dimensions == 4)
+    assert len(np.unique(samples.latitude_deg[10::30])) > 100
+    assert abs(samples.latitude_deg.mean() - flights.latitude_deg.mean()) < 0.03
+    if dimensions == 4:
+        assert (np.diff(samples.time_s.reshape(-1, 30)) > 0).all()
+        assert samples.time_s[29::30].mean() == pytest.approx(
+            flights.time_s[flights.offsets[1:] - 1].mean(), 0.05
+        )
+    loaded = PaperGenerator.from_artefact(generator.to_artefact())
+    for picked in (np.array([999]), np.array([5, 1, 700]), np.arange(17, 80)):
+        np.testing.assert_equal(vars(loaded.sample(3, picked)), vars(samples.take(picked)))
+
+
+@pytest.mark.parametrize("plane", [Plane(-179.99, -17), Plane(20, 89.95), Plane(0.01, 0)])
+@pytest.mark.parametrize("representation", ["gates", "points"])
+def test_a_flow_is_the_same_anywhere_on_earth(plane, representation):
+    def spread_m(plane):
+        samples = fitted(go_arounds(60, plane=plane), "mvn", representation).sample(0, np.arange(4000))
+        assert abs(samples.longitude_deg).max() <= 180
+        xy_m = np.reshape(plane.project(samples.longitude_deg, samples.latitude_deg), (2, -1, 30))
+        return xy_m.mean(axis=1), xy_m.std(axis=1)
+
+    assert np.allclose(spread_m(plane), spread_m(PLANE), atol=200)
+
+
+@pytest.mark.parametrize(("method", "representation"), KINDS)
+def test_columns_that_never_vary_stay_so(method, representation):
+    flights = from_paths([EAST[[0, -1]] + 1j * offset for offset in np.linspace(-500, 500, 20)])
+    samples = fitted(flights, method, representation).sample(0, np.arange(100))
+    assert np.allclose(samples.altitude_m, 1000)
+    assert np.allclose(samples.time_s[29::30], 90, atol=0.5)
+
+
+def test_dense_and_sparse_tracks_give_one_model():
+    dense, sparse = (
+        replace(go_arounds(40, step_s=step_s), time_s=None, altitude_m=None) for step_s in (1, 15)
+    )
+    a, b = (fitted(flights, "mvn", "points", 2).density.means for flights in (dense, sparse))
+    assert abs((a - b).reshape(30, 2) - (a - b).reshape(30, 2).mean(axis=0)).max() < 30
