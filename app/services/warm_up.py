@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from app.services import weather
+from app.services import datasets, weather
 from app.store import Store
 
 # Run before the API says that it is ready: each calls its kernels once on a tiny input.
@@ -11,4 +11,6 @@ BEFORE_READY: list[Callable[[Store], object]] = [
 ]
 
 # Run in the background afterwards: imports and tables that take too long to wait for.
-AFTER_READY: list[Callable[[Store], object]] = []
+AFTER_READY: list[Callable[[Store], object]] = [
+    datasets.warm_up,
+]

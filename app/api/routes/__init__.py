@@ -1,8 +1,9 @@
 """One router a resource, in the order that `/docs` shows them."""
 
-from app.api.routes import flows, health, jobs, weather
+from app.api.routes import datasets, flows, health, jobs, weather
 
 ROUTERS = [
+    datasets.router,
     flows.router,
     weather.router,
     jobs.router,

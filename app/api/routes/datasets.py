@@ -1,0 +1,46 @@
+"""Files of tracks and plans."""
+
+from typing import Annotated
+
+from fastapi import Path, Query, Response
+
+from app.api.catalogue import add_item_routes
+from app.api.routing import make_router
+from app.api.state import StoreDep
+from app.api.streaming import Stream
+from app.api.uploads import Upload, file_body
+from app.formats.reading import ReadOptions
+from app.formats.writing import WRITERS, OutputOptions, write
+from app.services.catalogue import Name
+from app.services.datasets import EXAMPLE_CSV, DatasetInfo, import_dataset, load_dataset
+
+_DEMO = "demo-go-arounds"
+
+router = make_router("/datasets", "Datasets")
+
+
+@router.post("", status_code=201, openapi_extra=file_body(EXAMPLE_CSV), summary="Upload tracks or plans")
+def upload_dataset(store: StoreDep, file: Upload, options: Annotated[ReadOptions, Query()]) -> DatasetInfo:
+    """Send the file as it is, gzipped or not; its format is recognised by its content.
+
+    Tracks: OpenSky, traffic, Flightradar24, readsb, GeoJSON, or any table with latitude and longitude.
+    Plans: ALLFT+, SO6, the EUROCONTROL R&D archive, SimBrief, or flight-plan JSON.
+    """
+    return import_dataset(store, file, options)
+
+
+@router.get(
+    "/{id}/trajectories",
+    response_class=Response,
+    responses={200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}},
+    summary="Download the flights",
+)
+def download_trajectories(
+    store: StoreDep, id: Annotated[Name, Path(examples=[_DEMO])], options: Annotated[OutputOptions, Query()]
+) -> Response:
+    """The flights as they were cleaned, in any output format."""
+    output = write([load_dataset(store, id)], options)
+    return Stream(output.chunks, output.media_type)
+
+
+add_item_routes(router, lambda store: store.datasets, DatasetInfo, example=_DEMO)

@@ -1,0 +1,71 @@
+"""Which rows to drop: those without a place or time, repeated times, stale positions and jumps."""
+
+import numpy as np
+
+from app.core.types import Bools, Floats
+from app.formats.readers.cleaning.spikes import position_jumps
+from app.formats.readers.cleaning.tracks import Tracks
+from app.formats.readers.table import Tally
+
+_SLOWEST_FLIGHT_MS = 30.0
+_M_PER_DEGREE = 111_000.0
+_ROUNDINGS_DEG = (0.1, 1 / 60, 0.01, 0.001, 1 / 3600)
+
+
+def drop_incomplete(tracks: Tracks, tally: Tally) -> None:
+    longitude, latitude = tracks.longitude_deg, tracks.latitude_deg
+    tally.dropped["no_position"] += tracks.keep(np.isfinite(longitude) & np.isfinite(latitude))
+    on_earth = (np.abs(tracks.latitude_deg) <= 90) & (np.abs(tracks.longitude_deg) <= 360)
+    tally.dropped["position_out_of_range"] += tracks.keep(on_earth)
+    tally.dropped["no_time"] += tracks.keep(np.abs(tracks.time_s) < 1e10)
+    beyond = np.abs(tracks.longitude_deg) > 180
+    tracks.longitude_deg[beyond] -= 360 * np.sign(tracks.longitude_deg[beyond])
+
+
+def part_tied_times(tracks: Tracks, tally: Tally) -> None:
+    """A plan's close waypoints can share a rounded time. Time them by distance between their neighbours."""
+    tied = tracks.repeats(tracks.time_s) & ~tracks.repeats(tracks.longitude_deg, tracks.latitude_deg)
+    for track in np.unique(tracks.track_of(np.flatnonzero(tied))).tolist():
+        points = np.arange(tracks.offsets[track], tracks.offsets[track + 1])
+        time_s = tracks.time_s[points]
+        flown_m = np.append(0, np.cumsum(tracks.distance_m(points[:-1], points[1:])))
+        trusted = np.append(True, np.diff(time_s) > 0) & (time_s < time_s[-1])
+        trusted[-1] = True
+        retimed_s = np.round(np.interp(flown_m, flown_m[trusted], time_s[trusted]), 3)
+        tracks.time_s[points] = np.maximum.accumulate(np.where(trusted, time_s, retimed_s))
+        tally.mended["tied_time"] += int((tracks.time_s[points] != time_s).sum())
+
+
+def drop_repeated_times(tracks: Tracks, tally: Tally) -> None:
+    """Times are kept to the millisecond, as the writers give them."""
+    repeated = tracks.follows()
+    repeated[1:] &= np.diff(tracks.time_s) < 0.0005
+    tally.dropped["duplicate_time"] += tracks.keep(~repeated)
+
+
+def drop_noise(tracks: Tracks, tally: Tally) -> None:
+    tally.dropped["stale_position"] += tracks.keep(~_stale(tracks))
+    tally.dropped["position_jump"] += tracks.keep(~position_jumps(tracks, clock_error_s(tracks)))
+
+
+def clock_error_s(tracks: Tracks) -> float:
+    """How far the time between two points may be off: radar archives give whole minutes."""
+    return 60.0 if _is_rounded(tracks.time_s, 60.0) else 2.0
+
+
+def _stale(tracks: Tracks) -> Bools:
+    """A position that repeats, for longer than the rounding of the coordinates can explain."""
+    longitude, latitude = tracks.longitude_deg, tracks.latitude_deg
+    stale = tracks.repeats(longitude, latitude)
+    rounding_deg = next(
+        (r for r in _ROUNDINGS_DEG if _is_rounded(longitude, r) and _is_rounded(latitude, r)), 0
+    )
+    if rounding_deg and stale.any():
+        since = np.maximum.accumulate(np.where(stale, 0, np.arange(len(stale))))
+        stale &= tracks.time_s - tracks.time_s[since] > rounding_deg * _M_PER_DEGREE / _SLOWEST_FLIGHT_MS
+    return stale
+
+
+def _is_rounded(values: Floats, step: float) -> bool:
+    steps = values[:: len(values) // 500 + 1] / step
+    return bool((np.abs(steps - np.round(steps)) < 0.005).all())

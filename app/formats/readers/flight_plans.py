@@ -1,0 +1,36 @@
+"""The service's own flight plans: one, a list, or one a line. A bad plan does not stop the rest."""
+
+from collections import ChainMap
+from collections.abc import Iterable, Iterator
+from itertools import chain
+from typing import Any
+
+from app.formats.readers.columns import Dialect
+from app.formats.readers.table import Batch, Records, Table, Tally, UniqueNames, flight_columns
+
+
+def read_flight_plans(pieces: Iterable[list[Any]]) -> Table:
+    tally = Tally()
+    return Table.of(Dialect("flight_plan", is_plan=True, is_in_order=True), _batches(pieces, tally), tally)
+
+
+def _batches(pieces: Iterable[list[Any]], tally: Tally) -> Iterator[Batch]:
+    unique, count = UniqueNames(), 0
+    for documents in pieces:
+        labels, tracks = [], []
+        for number, document in enumerate(documents, count):
+            plan = document.get("flight_plan", document) if isinstance(document, dict) else None
+            plan = plan if isinstance(plan, dict) else {}
+            name = unique(str(plan.get("flight_id") or plan.get("id") or number))
+            points = plan.get("points")
+            if isinstance(points, list) and set(map(type, points)) == {dict}:
+                labels.append(
+                    {key: value for key, value in plan.items() if key != "id"} | {"flight_id": name}
+                )
+                tracks.append(points)
+            else:
+                tally.skip(name, "it has no list of points")
+        count += len(documents)
+        if tracks:
+            of_flights = flight_columns(Records(labels), list(map(len, tracks)))
+            yield ChainMap(of_flights, Records(list(chain.from_iterable(tracks))))  # type: ignore[arg-type]

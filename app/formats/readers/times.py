@@ -1,0 +1,145 @@
+"""Seconds from a column of times, however they are spelled. A time without a zone is UTC."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.core.errors import InvalidInputError
+from app.core.types import Floats
+from app.formats.readers.cells import floats, is_text, numbers
+
+EARLIEST_EPOCH_S = 1e8  # 1973: a smaller number counts from a start that the file does not give
+_LATEST_EPOCH_S = 1e10
+TICKS_PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}
+_DAY_S = 86_400
+
+_MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
+_CLOCK = r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)?))?\s*(?P<half>[ap]m)?"
+_ZONE = r"\s*(?:z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?(?: utc)?"
+_DATE = (
+    r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
+    r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. ]) ?(?P<b>\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(?P<c>\d{1,4})"
+)
+_WRITTEN = rf"^(?:{_DATE}(?:[t_, ]+|$))?(?:{_CLOCK}{_ZONE})?$"
+_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ ]?(\d\d)(\d\d)(\d\d)"
+
+
+def seconds(
+    column: pa.Array | pa.ChunkedArray,
+    unit: str | None = None,
+    date_order: str | None = None,
+    decimal_comma: bool = False,
+) -> tuple[Floats, str]:
+    """Return seconds, NaN where a cell is no time, and the unit or spelling that was read."""
+    column = pa.chunked_array([column]) if isinstance(column, pa.Array) else column
+    if pa.types.is_time(column.type) or pa.types.is_date(column.type):
+        column = column.cast(pa.string())
+    if pa.types.is_timestamp(column.type) or pa.types.is_duration(column.type):
+        return floats(column.cast(pa.int64())) / TICKS_PER_S[column.type.unit], "UTC"
+    if not is_text(column):
+        return _counted(floats(column), unit)
+    column = column.cast(pa.string())
+    head = column.drop_null()[:100].combine_chunks()
+    for iso_8601 in (pa.timestamp("ns", "UTC"), pa.timestamp("ns")):
+        try:
+            head.cast(iso_8601)  # a cast fails slowly, so try a few cells first
+            return seconds(column.cast(iso_8601))
+        except pa.ArrowInvalid:
+            continue
+    if np.isfinite(numbers(head, decimal_comma)).sum() > len(head) / 2:
+        return _counted(np.concatenate([numbers(chunk, decimal_comma) for chunk in column.chunks]), unit)
+    return _written(column, date_order)
+
+
+def _counted(ticks: Floats, unit: str | None) -> tuple[Floats, str]:
+    """Read numbers. Unix times in s, ms, µs and ns differ a thousandfold, so their size tells the unit."""
+    known = ticks[np.isfinite(ticks)]
+    typical = np.median(known[:: len(known) // 1000 + 1]) if len(known) else 0.0
+    if 1.9e13 < typical < 2.1e13:  # YYYYMMDDhhmmss
+        return _written(pa.array(ticks).cast(pa.int64(), safe=False).cast(pa.string()), None)
+    if unit is None:
+        unit = next((name for name, rate in TICKS_PER_S.items() if typical / rate < _LATEST_EPOCH_S), "s")
+    return ticks / TICKS_PER_S[unit], unit
+
+
+def _written(column: pa.Array | pa.ChunkedArray, date_order: str | None) -> tuple[Floats, str]:
+    distinct = column.unique().drop_null()
+    text = pc.utf8_lower(pc.utf8_trim_whitespace(pc.utf8_normalize(distinct, "NFKC")))
+    text = pc.replace_substring_regex(text, _COMPACT, r"\1-\2-\3 \4:\5:\6")
+    parts = pc.extract_regex(text, _WRITTEN)
+
+    def part(name: str) -> pa.Array:
+        return pc.struct_field(parts, name)
+
+    def number(name: str, absent: float = np.nan) -> Floats:
+        encoded = part(name).dictionary_encode()
+        return np.nan_to_num(numbers(encoded, decimal_comma=True), nan=absent)
+
+    def equals(name: str, value: str) -> np.ndarray:
+        return floats(pc.equal(part(name), value)) == 1
+
+    hour, minute, second = number("hour"), number("minute"), number("second", 0)
+    hour = np.where(equals("half", ""), hour, hour % 12 + 12 * equals("half", "pm"))
+    zone_s = (number("zone_hours", 0) * 60 + number("zone_minutes", 0)) * np.where(
+        equals("sign", "-"), -60, 60
+    )
+    clock_s = np.where(
+        (hour <= 24) & (minute < 60) & (second < 61), hour * 3600 + minute * 60 + second, np.nan
+    )
+    if np.isnan(number("c")).all():
+        found, spelling = _clock_alone(clock_s), "time of day"
+    else:
+        clock_s[equals("hour", "") & np.isfinite(clock_s).any()] = 0  # spreadsheets write midnight as a date
+        days, spelling = _days(parts, distinct, date_order)
+        found = days * _DAY_S + clock_s - zone_s
+    return floats(pa.array(found).take(pc.index_in(column, distinct))), spelling
+
+
+def _clock_alone(clock_s: Floats) -> Floats:
+    if (clock_s < 600).any() and (clock_s > _DAY_S - 600).any():
+        raise InvalidInputError("The times pass midnight but have no date. Add the date to each time.")
+    return clock_s
+
+
+def _days(parts: pa.StructArray, cells: pa.Array, date_order: str | None) -> tuple[Floats, str]:
+    """Days since 1970 of dates whose three fields are a, b and c."""
+    fields = [pc.struct_field(parts, name) for name in "abc"]
+    a, b, c = (numbers(field.dictionary_encode()) for field in fields)
+    name_a, name_b = (
+        floats(pc.index_in(pc.utf8_slice_codeunits(field, 0, 3), pa.array(_MONTHS))) + 1
+        for field in fields[:2]
+    )
+    open_order = (a <= 31) & (b <= 31)
+    spelling = "UTC"
+    month_first = np.isfinite(name_a)
+    if open_order.any():
+        first = int(open_order.argmax())
+        mark = pc.struct_field(parts, "mark")[first].as_py()
+        order = date_order or _date_order(a[open_order], b[open_order], mark, cells[first].as_py())
+        month_first |= open_order & (order == "month_first")
+        spelling = f"UTC, {order.replace('_', ' ')}"
+    a, b = np.fmin(a, name_a), np.fmin(b, name_b)
+    year = np.where(a > 31, a, c)
+    year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
+    month, day = np.where(month_first, a, b), np.where(a > 31, c, np.where(month_first, b, a))
+    return epoch_days(year, month, day), spelling
+
+
+def epoch_days(year: Floats, month: Floats, day: Floats) -> Floats:
+    """Days since 1970: NaN where there is no such date."""
+    valid = (month >= 1) & (month <= 12) & (day >= 1) & (year >= 1900) & (year < 2300)
+    months = np.where(valid, (year - 1970) * 12 + month - 1, 0).astype(np.int64).astype("datetime64[M]")
+    start, end = (moment.astype("datetime64[D]").astype(float) for moment in (months, months + 1))
+    return np.where(valid & (day <= end - start), start + day - 1, np.nan)
+
+
+def _date_order(a: Floats, b: Floats, mark: str, example: str) -> str:
+    day_first, month_first = (a > 12).any(), (b > 12).any()
+    if day_first != month_first:
+        return "day_first" if day_first else "month_first"
+    if not day_first and (mark != "/" or (a == b).all()):  # month-first dates are written with slashes
+        return "day_first"
+    raise InvalidInputError(
+        f"The date in {example!r} could be day first or month first. "
+        "Add ?date_order=day_first or ?date_order=month_first, or write dates as YYYY-MM-DD."
+    )
