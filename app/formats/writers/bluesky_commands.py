@@ -18,6 +18,7 @@ from app.performance.atmosphere import cas_from_tas
 
 SLOWEST_KT = 4.0  # BlueSky reads a lower speed as a Mach number
 MARGIN_POINTS = 16  # a point further away than this moves the curve by under a millimetre
+BANK_LIMIT_DEG = 35  # the usual 25 leaves the autopilot no margin to follow a real turn
 MAX_WAYPOINTS = 900  # BlueSky numbers them with three digits
 
 
@@ -150,6 +151,7 @@ class Waypoints(Script):
         stamp, *due = _stamps(self.start_s[flight] + time_s[kept])
         name = self.names[flight]
         commands = [f"SWTOC {name},OFF", f"SWTOD {name},OFF"]  # climb and descend evenly along each leg
+        commands += [f"BANK {name},{BANK_LIMIT_DEG}"]
         commands += [
             f"ADDWPT {name},{lat:.6f},{lon:.6f},{altitude_ft:.1f}" for lat, lon, altitude_ft, *_ in route
         ]

@@ -14,25 +14,22 @@ from app.formats.writers.options import OutputOptions
 from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES, TIME_PLACES
 from app.formats.writers.slices import slices
 
-_NUMPY = orjson.OPT_SERIALIZE_NUMPY
+_OPENING = b'{"type":"Feature",'
 _RECORD_SEPARATOR = b"\x1e"
 
 
 def collection(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
     opening = lead = b'{"type":"FeatureCollection","features":['
-    for flights in slices(batches, options):
-        encoded = orjson.dumps(_features(flights, trips=options.format == "kepler"), option=_NUMPY)
-        yield lead + memoryview(encoded)[1:-1]
+    for features in _encoded(batches, options):
+        yield lead + features
         lead = b","
     yield opening + b"]}\n" if lead is opening else b"]}\n"
 
 
 def lines(batches: Iterator[Flights], options: OutputOptions, lead: bytes = b"") -> Iterator[bytes]:
-    for flights in slices(batches, options):
-        encoded = (
-            orjson.dumps(feature, option=_NUMPY | orjson.OPT_APPEND_NEWLINE) for feature in _features(flights)
-        )
-        yield lead.join([b"", *encoded])
+    # No string can hold a feature's opening, because its quotes would be escaped.
+    for features in _encoded(batches, options):
+        yield b"".join([lead, features, b"\n"]).replace(b"," + _OPENING, b"\n" + lead + _OPENING)
 
 
 def sequence(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
@@ -44,7 +41,14 @@ def feature_collection(flights: Flights) -> Json:
     return orjson.loads(b"".join(collection(iter([flights] if len(flights) else []), OutputOptions())))
 
 
-def _features(flights: Flights, trips: bool = False) -> list[Json]:
+def _encoded(batches: Iterator[Flights], options: OutputOptions) -> Iterator[memoryview]:
+    """Each slice's features, with commas between them."""
+    trips = options.format == "kepler"
+    for flights in slices(batches, options):
+        yield memoryview(orjson.dumps(_features(flights, trips), option=orjson.OPT_SERIALIZE_NUMPY))[1:-1]
+
+
+def _features(flights: Flights, trips: bool) -> list[Json]:
     axes = [(flights.longitude_deg, DEGREE_PLACES), (flights.latitude_deg, DEGREE_PLACES)]
     if flights.altitude_m is not None:
         axes.append((flights.altitude_m, OTHER_PLACES))
