@@ -1,0 +1,42 @@
+"""The separate routes within a flow."""
+
+import numpy as np
+
+from app.core.types import Floats, Ints
+
+_MOST_BRANCHES = 12
+_LEAST_FLIGHTS, _LEAST_SHARE = 6, 0.02
+_LEAST_SILHOUETTE = 0.5  # Kaufman and Rousseeuw's bound for a reasonable structure
+_AS_GOOD = 0.9
+
+
+def branches_of(vectors: Floats) -> Ints:
+    """Each track's branch, from 0 for the most flown. One wide stream of flights is a single branch."""
+    from scipy.cluster.hierarchy import fcluster, ward
+    from scipy.spatial.distance import pdist, squareform
+
+    condensed = pdist(vectors)
+    gaps, tree = squareform(condensed), ward(condensed)
+    least = max(_LEAST_FLIGHTS, _LEAST_SHARE * len(vectors))
+    splits = [np.zeros(len(vectors), np.int64)]
+    for count in range(2, _MOST_BRANCHES + 1):
+        clusters = fcluster(tree, count, "maxclust")
+        sizes = np.bincount(clusters)
+        large = np.argsort(-sizes, kind="stable")[: (sizes >= least).sum()]
+        if len(large) > 1:  # the flights of small clusters join the nearest large one
+            members = clusters[:, None] == large
+            nearest = (gaps @ members / sizes[large]).argmin(axis=1)
+            splits.append(np.where(members.any(axis=1), members.argmax(axis=1), nearest))
+    scores = np.array([_silhouette(gaps, split) for split in splits])
+    best = splits[np.flatnonzero(scores >= max(_AS_GOOD * scores.max(), _LEAST_SILHOUETTE)).max(initial=0)]
+    return np.argsort(np.argsort(-np.bincount(best), kind="stable"))[best]
+
+
+def _silhouette(gaps: Floats, branches: Ints) -> float:
+    """Near 1 where flights are much closer to their own branch than to the next."""
+    members = branches[:, None] == np.arange(branches.max() + 1)
+    if members.shape[1] == 1:
+        return 0.0
+    mean_gaps = gaps @ members / (members.sum(axis=0) - members)
+    own, other = mean_gaps[members], np.where(members, np.inf, mean_gaps).min(axis=1)
+    return float(np.mean((other - own) / np.maximum(np.maximum(own, other), 1e-9)))
