@@ -1,0 +1,276 @@
+"""One plan or track made ready to fly: airborne, thinned to legs whose speeds mean something, with its weather."""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.airports import find_airport
+from app.core.errors import InvalidInputError
+from app.core.flights import Flights
+from app.core.geodesy import distance_and_bearing
+from app.core.jit import kernel
+from app.core.types import Bools, Floats
+from app.core.units import M_PER_FT, M_PER_NM
+from app.performance.atmosphere import isa_temperature_k
+from app.performance.routes import LONGEST_ROUTE_M, along_track, legs, subdivide
+from app.performance.weather import WeatherField
+
+SAME_LEVEL_M = 150 * M_PER_FT
+NO_WIND = "The plan has no wind and no weather file is given, so calm air is assumed."
+NO_TEMPERATURE = "The plan has no temperatures and no weather file is given, so ISA is assumed."
+
+_SHORTEST_LEG_S = 50.0
+_LONGEST_FLIGHT_S = 30 * 3600.0
+_WEATHER_SPACING_M = 100_000.0
+_TAXI_MS = 50.0
+_NEAR_FIELD_M, _LOW_OVER_FIELD_M = 40_000.0, 1_000.0
+
+
+class End(NamedTuple):
+    """How a profile's first point lies to its origin, or its last to its destination."""
+
+    field_m: float  # the elevation; a guess where the airport is unknown
+    unseen_m: (
+        float  # the distance left out: 0 at the airport, NaN if the end is aloft and the airport unknown
+    )
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Every array is (point,). Those that hold a sum from the first point give a leg's mean by difference."""
+
+    time_s: Floats
+    altitude_m: Floats
+    longitude_deg: Floats
+    latitude_deg: Floats
+    wind_east_ms: Floats
+    wind_north_ms: Floats
+    warmth_k: Floats
+    distance_m: Floats  # summed, along every point that was given
+    tailwind_m: Floats  # summed over time
+    crosswind_m: Floats
+    warmth_k_s: Floats
+    start: End
+    end: End
+    has_wind: bool
+    has_temperature: bool
+    time_rounding_s: float  # what the given times and altitudes are multiples of; 0 if nothing
+    altitude_rounding_m: float
+    assumptions: tuple[str, ...]
+    start_epoch_s: float = np.nan
+    weather: WeatherField | None = None
+
+    @classmethod
+    def of(cls, flights: Flights, index: int = 0, weather: WeatherField | None = None) -> "Profile":
+        """The weather comes from the file, else from the points, else it is ISA and calm."""
+        points, time_s, altitude_m, notes = _airborne(flights, index)
+        longitude, latitude = flights.longitude_deg[points], flights.latitude_deg[points]
+        start_s = time_s[0] + (np.nan if flights.start_epoch_s is None else flights.start_epoch_s[index])
+        time_s = time_s - time_s[0]
+        time_rounding_s = _rounding(time_s, (60.0, 30.0, 10.0, 6.0, 5.0, 1.0), 1e-4)
+        altitude_rounding_m = M_PER_FT * _rounding(altitude_m[1:-1] / M_PER_FT, (100.0, 25.0, 10.0), 0.01)
+        kept = thin(time_s, altitude_m, *[max(_SHORTEST_LEG_S, 4 * time_rounding_s)] * 2)
+        if weather is None:
+            channels = {name: values[points] for name, values in flights.channels.items()}
+            air, has_wind, has_temperature = _air_of_points(channels, time_s, altitude_m, notes)
+        else:
+            _check_readable(start_s, longitude, latitude)
+            at, longitude, latitude = subdivide(longitude, latitude, _WEATHER_SPACING_M)
+            time_s, altitude_m = (np.interp(at, np.arange(len(kept)), v) for v in (time_s, altitude_m))
+            kept = (at % 1 == 0) & kept[at.astype(np.int64)]
+            east_ms, north_ms, temperature_k, _ = weather.sample(
+                start_s + time_s, longitude, latitude, altitude_m
+            )
+            air = np.array([east_ms, north_ms, temperature_k - isa_temperature_k(altitude_m)])
+            has_wind, has_temperature = True, weather.has_temperature
+            notes += weather.assumptions(start_s + time_s, altitude_m)
+
+        length_m, bearing = legs(longitude, latitude)
+        east_ms, north_ms, warmth_k = (air[:, 1:] + air[:, :-1]) / 2
+        tailwind_ms, crosswind_ms = along_track(east_ms, north_ms, bearing)
+        sums = np.zeros((4, len(time_s)))
+        sums[:, 1:] = np.cumsum(
+            [length_m, *np.diff(time_s) * [tailwind_ms, abs(crosswind_ms), warmth_k]], axis=1
+        )
+        start, end = (
+            _end(
+                flights.labels[name][index] if name in flights.labels else "",
+                longitude[at],
+                latitude[at],
+                altitude_m[at],
+            )
+            for name, at in (("origin", 0), ("destination", -1))
+        )
+        notes += _partial(start, end, altitude_m)
+        columns = np.vstack([time_s, altitude_m, longitude, latitude, air, sums]).compress(kept, axis=1)
+        return cls(
+            **dict(zip(_COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,
+            has_temperature=has_temperature, time_rounding_s=time_rounding_s,
+            altitude_rounding_m=altitude_rounding_m, assumptions=tuple(notes), start_epoch_s=start_s, weather=weather,
+        )  # fmt: skip
+
+    def thinned(self, shortest_s: float, shortest_level_s: float) -> "Profile":
+        kept = thin(self.time_s, self.altitude_m, shortest_s, shortest_level_s)
+        return replace(self, **{name: getattr(self, name)[kept] for name in _COLUMNS})
+
+    def with_more_tailwind(self, time_s: Floats, tailwind_m: Floats) -> "Profile":
+        """Add a tailwind that is given as its sum at some times."""
+        return replace(self, tailwind_m=self.tailwind_m + np.interp(self.time_s, time_s, tailwind_m))
+
+    def leg_means(self, sums: Floats) -> Floats:
+        return (sums[1:] - sums[:-1]) / (self.time_s[1:] - self.time_s[:-1])
+
+    @property
+    def tas_ms(self) -> Floats:
+        """(leg,) the mean true airspeed."""
+        return np.hypot(self.leg_means(self.distance_m - self.tailwind_m), self.leg_means(self.crosswind_m))
+
+
+_COLUMNS = (
+    "time_s", "altitude_m", "longitude_deg", "latitude_deg", "wind_east_ms", "wind_north_ms", "warmth_k",
+    "distance_m", "tailwind_m", "crosswind_m", "warmth_k_s",
+)  # fmt: skip
+
+
+def cruise_span(time_s: Floats, altitude_m: Floats) -> tuple[int, int]:
+    """The points at the top of the climb and of the descent; both are the summit if nothing near it is level.
+
+    A level counts if it is near the summit, or held for ten minutes in the flight's upper half.
+    """
+    durations_s, rises_m = np.diff(time_s), np.abs(np.diff(altitude_m))
+    level = rises_m < np.minimum(SAME_LEVEL_M, 0.5 * durations_s)
+    run = np.cumsum(~level)
+    held_s, summit_m = np.bincount(run, durations_s * level)[run], altitude_m.max()
+    height = altitude_m[1:] / max(summit_m, 1.0)
+    cruising = np.flatnonzero(level & ((height > 0.85) | ((height > 0.5) & (held_s > 600))))
+    if not len(cruising):
+        return int(altitude_m.argmax()), int(altitude_m.argmax())
+    return int(cruising[0]), int(cruising[-1]) + 1
+
+
+@kernel
+def thin(time_s: Floats, altitude_m: Floats, shortest_s: float, shortest_level_s: float) -> Bools:
+    """Which points to keep so that no leg is too short, preferring those where level flight starts or ends."""
+    count = len(time_s)
+    kept = np.zeros(count, np.bool_)
+    kept[0] = True
+    last, last_is_corner = 0, True
+    for i in range(1, count):
+        corner = i == count - 1
+        level = False
+        if not corner:
+            before = abs(altitude_m[i] - altitude_m[i - 1]) < 1 and time_s[i] - time_s[i - 1] > 15
+            after = abs(altitude_m[i + 1] - altitude_m[i]) < 1 and time_s[i + 1] - time_s[i] > 15
+            level = (
+                max(abs(altitude_m[i] - altitude_m[last]), abs(altitude_m[i + 1] - altitude_m[last]))
+                < SAME_LEVEL_M
+            )
+            leaves = not level and abs(altitude_m[i] - altitude_m[last]) < SAME_LEVEL_M
+            corner = not level and (leaves or (after and not before))
+        if time_s[i] - time_s[last] < (shortest_level_s if level else shortest_s):
+            if not corner or (last_is_corner and i < count - 1):
+                continue
+            kept[last] = last == 0
+        kept[i], last, last_is_corner = True, i, corner
+    return kept
+
+
+def _airborne(flights: Flights, index: int) -> tuple[slice, Floats, Floats, list[str]]:
+    """The flight's points without taxiing, their times and pressure altitudes, and what was assumed."""
+    if flights.time_s is None or flights.altitude_m is None:
+        raise InvalidInputError("The flight has no times or no altitudes, so it cannot be flown. Give both.")
+    points, notes = flights.points_of(index), []
+    time_s, altitude_m = flights.time_s[points], flights.altitude_m[points]
+    if len(time_s) < 2 or not _SHORTEST_LEG_S <= time_s[-1] - time_s[0] <= _LONGEST_FLIGHT_S:
+        raise InvalidInputError(
+            "The flight lasts under a minute or over 30 hours. Check the times of its points."
+        )
+    if flights.altitude_reference == "geometric":
+        pressure_m = flights.channels.get("pressure_altitude_m")
+        if pressure_m is not None and np.isfinite(pressure_m[points]).all():
+            altitude_m = pressure_m[points]
+        else:
+            notes.append("The geometric altitudes are taken for pressure altitudes.")
+    longitude, latitude = flights.longitude_deg[points], flights.latitude_deg[points]
+    first = _ground_points(time_s, altitude_m, longitude, latitude)
+    stop = len(time_s) - _ground_points(time_s[::-1], altitude_m[::-1], longitude[::-1], latitude[::-1])
+    if stop - first < 2:
+        first, stop = 0, len(time_s)
+    return slice(points.start + first, points.start + stop), time_s[first:stop], altitude_m[first:stop], notes
+
+
+def _ground_points(time_s: Floats, altitude_m: Floats, longitude_deg: Floats, latitude_deg: Floats) -> int:
+    """How many points come before the lift-off."""
+    last = int(np.argmax(altitude_m > altitude_m[0] + SAME_LEVEL_M)) - 1
+    if last < 1:
+        return 0
+    moved_m = distance_and_bearing(
+        longitude_deg[0], latitude_deg[0], longitude_deg[last], latitude_deg[last]
+    )[0]
+    return last if moved_m < min(_TAXI_MS * abs(time_s[last] - time_s[0]), _NEAR_FIELD_M) else 0
+
+
+def _check_readable(start_epoch_s: float, longitude_deg: Floats, latitude_deg: Floats) -> None:
+    if np.isnan(start_epoch_s):
+        raise InvalidInputError(
+            "The flight has no date, so a weather file cannot be read. Leave the weather out."
+        )
+    if legs(longitude_deg, latitude_deg)[0].sum() > LONGEST_ROUTE_M:
+        raise InvalidInputError("The points jump about the globe. Check their order and their coordinates.")
+
+
+def _air_of_points(
+    channels: dict[str, Floats], time_s: Floats, altitude_m: Floats, notes: list[str]
+) -> tuple[Floats, bool, bool]:
+    """Wind east, wind north and warmth as (3, point), and whether most points gave a wind and a temperature."""
+    unknown = np.full(len(time_s), np.nan)
+    air = np.array(
+        [channels.get(name, unknown) for name in ("wind_east_ms", "wind_north_ms", "temperature_k")]
+    )
+    air[2] -= isa_temperature_k(altitude_m)
+    known = np.isfinite(air)
+    shares = known.mean(axis=1)
+    for row, has, share in zip(air, known, shares, strict=True):
+        if share < 1:
+            row[:] = np.interp(time_s, time_s[has], row[has]) if share else 0.0
+    for name, share, absent in (
+        ("wind", shares[:2].min(), NO_WIND),
+        ("temperature", shares[2], NO_TEMPERATURE),
+    ):
+        if share < 0.9:
+            notes.append(
+                f"Only {share:.0%} of the points give the {name}; it is interpolated." if share else absent
+            )
+    return air, bool(shares[:2].min() >= 0.5), bool(shares[2] >= 0.5)
+
+
+def _rounding(values: Floats, units: tuple[float, ...], tolerance: float) -> float:
+    """The first of the units that all the values are multiples of, or 0."""
+    multiples = values[:200, None] / np.array(units)
+    fits = (np.abs(multiples - multiples.round()) * units < tolerance).all(axis=0)
+    return units[fits.argmax()] if fits.any() else 0.0
+
+
+def _end(code: str, longitude_deg: float, latitude_deg: float, altitude_m: float) -> End:
+    field = find_airport(code) if code else None
+    if field is None:
+        return End(altitude_m, 0.0) if altitude_m < _LOW_OVER_FIELD_M else End(0.0, np.nan)
+    away_m = float(
+        distance_and_bearing(longitude_deg, latitude_deg, field.longitude_deg, field.latitude_deg)[0]
+    )
+    there = away_m < _NEAR_FIELD_M and altitude_m < field.elevation_m + _LOW_OVER_FIELD_M
+    return End(field.elevation_m, 0.0 if there else max(away_m, 1.0))
+
+
+def _partial(start: End, end: End, altitude_m: Floats) -> list[str]:
+    return [
+        f"The plan {verb} at {at_m / M_PER_FT:,.0f} ft"
+        + (f", {side.unseen_m / M_PER_NM:,.0f} NM from its {name}" if side.unseen_m > 0 else "")
+        + ": fuel, time and distance cover only the part that is given."
+        for verb, name, side, at_m in (
+            ("starts", "origin", start, altitude_m[0]),
+            ("ends", "destination", end, altitude_m[-1]),
+        )
+        if side.unseen_m != 0
+    ]

@@ -1,0 +1,187 @@
+"""A lateral route as stations along it, with the weather above each."""
+
+import math
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from app.core.airports import Airport
+from app.core.errors import InvalidInputError
+from app.core.geodesy import distance_and_bearing, positions_of, unit_vectors
+from app.core.jit import kernel
+from app.core.types import Floats
+from app.performance.atmosphere import isa_temperature_k
+from app.performance.dynamics import STEP_M
+from app.performance.weather import WeatherField
+
+STATION_SPACING_M = 40_000.0
+LONGEST_ROUTE_M = 40_000_000.0
+NEGLIGIBLE_M = 50.0  # points closer than this are one
+AIR_ALTITUDES_M = np.arange(54) * STEP_M
+
+_TYPICAL_TAS_MS = 230.0
+_TYPICAL_LEVEL = 35
+_SLOW_START_S = 300.0  # what a climb loses against cruising from the start
+
+
+class Course(NamedTuple):
+    """The part of a route that kernels read."""
+
+    distance_m: Floats  # (station,) from the origin
+    bearing: Floats  # (station - 1,) radians, from each station to the next
+    air: Floats  # (station, altitude, 3) wind east, wind north and warmth at AIR_ALTITUDES_M, or at just one
+    corners_m: Floats  # the distances of the waypoints
+    origin_m: float  # field elevations
+    destination_m: float
+
+
+@dataclass(frozen=True)
+class Route:
+    course: Course
+    longitude_deg: Floats  # (station,)
+    latitude_deg: Floats
+    departure_epoch_s: float = 0.0
+    origin: str = ""
+    destination: str = ""
+
+    @classmethod
+    def between(
+        cls,
+        origin: Airport,
+        destination: Airport,
+        via_longitude_deg: ArrayLike = (),
+        via_latitude_deg: ArrayLike = (),
+        departure_epoch_s: float = 0.0,
+        weather: WeatherField | None = None,
+    ) -> "Route":
+        """Great circles from the origin through the waypoints to the destination, in ISA and calm by default."""
+        longitude = np.r_[origin.longitude_deg, via_longitude_deg, destination.longitude_deg]
+        latitude = np.r_[origin.latitude_deg, via_latitude_deg, destination.latitude_deg]
+        course, longitude, latitude = lay_course(
+            longitude, latitude, origin.elevation_m, destination.elevation_m
+        )
+        if weather is not None:
+            course = with_weather(course, longitude, latitude, departure_epoch_s, weather)
+        return cls(course, longitude, latitude, departure_epoch_s, origin.icao, destination.icao)
+
+    @property
+    def length_m(self) -> float:
+        return float(self.course.distance_m[-1])
+
+    @property
+    def eastbound(self) -> bool:
+        """Whether the destination lies to the east, the short way round."""
+        return bool((self.longitude_deg[-1] - self.longitude_deg[0]) % 360 < 180)
+
+    def positions(self, distance_m: Floats) -> tuple[Floats, Floats]:
+        """Longitude and latitude at these distances from the origin."""
+        vectors = unit_vectors(self.longitude_deg, self.latitude_deg)
+        return positions_of(
+            np.stack([np.interp(distance_m, self.course.distance_m, v) for v in vectors.T], -1)
+        )
+
+
+def lay_course(
+    longitude_deg: Floats, latitude_deg: Floats, origin_m: float, destination_m: float
+) -> tuple[Course, Floats, Floats]:
+    """A course in calm air through these points, and the longitude and latitude of its stations."""
+    lengths_m = legs(longitude_deg, latitude_deg)[0]
+    if not NEGLIGIBLE_M < lengths_m.sum() <= LONGEST_ROUTE_M:
+        raise InvalidInputError(
+            f"The route is {lengths_m.sum() / 1000:,.0f} km long, which no flight is. Check the origin, the "
+            "destination and the order of the waypoints."
+        )
+    distinct = np.r_[True, np.diff(np.r_[0, np.cumsum(lengths_m)] // NEGLIGIBLE_M) > 0]
+    at, longitude_deg, latitude_deg = subdivide(
+        longitude_deg[distinct], latitude_deg[distinct], STATION_SPACING_M
+    )
+    lengths_m, bearing = legs(longitude_deg, latitude_deg)
+    distance_m = np.r_[0, np.cumsum(lengths_m)]
+    calm = np.zeros((len(distance_m), 1, 3))
+    course = Course(distance_m, bearing, calm, distance_m[at % 1 == 0], float(origin_m), float(destination_m))
+    return course, longitude_deg, latitude_deg
+
+
+def with_weather(
+    course: Course,
+    longitude_deg: Floats,
+    latitude_deg: Floats,
+    departure_epoch_s: float,
+    weather: WeatherField,
+) -> Course:
+    """Read the weather above each station at the time when a typical airliner would pass it."""
+    weather.check_covers(departure_epoch_s, longitude_deg, latitude_deg)
+    calm_s = departure_epoch_s + course.distance_m / _TYPICAL_TAS_MS
+    cruise = weather.sample_nearest(calm_s, longitude_deg, latitude_deg, AIR_ALTITUDES_M[_TYPICAL_LEVEL])
+    tailwind_ms = along_track(cruise.wind_east_ms[1:], cruise.wind_north_ms[1:], course.bearing)[0]
+    legs_s = np.diff(course.distance_m) / np.maximum(_TYPICAL_TAS_MS + tailwind_ms, 100)
+    epoch_s = departure_epoch_s + np.r_[0, _SLOW_START_S + np.cumsum(legs_s)]
+    air = weather.sample_nearest(
+        epoch_s[:, None], longitude_deg[:, None], latitude_deg[:, None], AIR_ALTITUDES_M
+    )
+    warmth_k = air.temperature_k - isa_temperature_k(AIR_ALTITUDES_M)
+    return course._replace(air=np.stack([air.wind_east_ms, air.wind_north_ms, warmth_k], axis=-1))
+
+
+def legs(longitude_deg: Floats, latitude_deg: Floats) -> tuple[Floats, Floats]:
+    """The length of each leg, and its bearing half way, in radians."""
+    length_m, bearing = distance_and_bearing(
+        longitude_deg[:-1], latitude_deg[:-1], longitude_deg[1:], latitude_deg[1:]
+    )
+    across = np.radians((np.diff(longitude_deg) + 180) % 360 - 180)
+    return length_m, bearing + across / 2 * np.sin(np.radians(latitude_deg[:-1] + latitude_deg[1:]) / 2)
+
+
+def subdivide(longitude_deg: Floats, latitude_deg: Floats, longest_m: float) -> tuple[Floats, Floats, Floats]:
+    """Cut long legs evenly along their great circles: each point's fractional index, longitude and latitude."""
+    vectors = unit_vectors(longitude_deg, latitude_deg)
+    arcs = 2 * np.arcsin(np.minimum(np.linalg.norm(np.diff(vectors, axis=0), axis=1) / 2, 1))
+    pieces = np.maximum(np.ceil(arcs * 6_371_000 / longest_m), 1).astype(np.int64)
+    leg = np.repeat(np.arange(len(pieces)), pieces)
+    share = (np.arange(len(leg)) - (np.cumsum(pieces) - pieces)[leg]) / pieces[leg]
+    arc = np.maximum(arcs[leg], 1e-12)
+    between = (
+        np.sin((1 - share) * arc)[:, None] * vectors[leg] + np.sin(share * arc)[:, None] * vectors[leg + 1]
+    )
+    return np.r_[leg + share, len(pieces)], *positions_of(np.vstack([between, vectors[-1:]]))
+
+
+def along_track(east_ms: Floats, north_ms: Floats, bearing: Floats) -> tuple[Floats, Floats]:
+    """The tailwind, and the wind towards the right."""
+    sine, cosine = np.sin(bearing), np.cos(bearing)
+    return east_ms * sine + north_ms * cosine, east_ms * cosine - north_ms * sine
+
+
+@kernel
+def station_before(course: Course, distance_m: float) -> int:
+    low, high = 0, len(course.distance_m) - 1
+    while high - low > 1:
+        middle = (low + high) // 2
+        low, high = (middle, high) if course.distance_m[middle] <= distance_m else (low, middle)
+    return low
+
+
+@kernel
+def air_at(course: Course, distance_m: float, altitude_m: float) -> tuple[float, float, float]:
+    """The wind towards the east and the north, and the warmth."""
+    i, air, stations_m = station_before(course, distance_m), course.air, course.distance_m
+    u = min(max((distance_m - stations_m[i]) / (stations_m[i + 1] - stations_m[i]), 0.0), 1.0)
+    level = min(max(altitude_m / STEP_M, 0.0), air.shape[1] - 1.0)
+    j = int(level)
+    k, v = min(j + 1, air.shape[1] - 1), level - j
+    a, b, c, d = (1 - u) * (1 - v), (1 - u) * v, u * (1 - v), u * v
+    return (
+        a * air[i, j, 0] + b * air[i, k, 0] + c * air[i + 1, j, 0] + d * air[i + 1, k, 0],
+        a * air[i, j, 1] + b * air[i, k, 1] + c * air[i + 1, j, 1] + d * air[i + 1, k, 1],
+        a * air[i, j, 2] + b * air[i, k, 2] + c * air[i + 1, j, 2] + d * air[i + 1, k, 2],
+    )
+
+
+@kernel
+def wind_on_course(course: Course, distance_m: float, east_ms: float, north_ms: float) -> tuple[float, float]:
+    """The tailwind and the crosswind that a wind makes at this distance."""
+    bearing = course.bearing[station_before(course, distance_m)]
+    sine, cosine = math.sin(bearing), math.cos(bearing)
+    return east_ms * sine + north_ms * cosine, east_ms * cosine - north_ms * sine
