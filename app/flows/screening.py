@@ -20,7 +20,7 @@ _WOBBLE = np.radians(10)  # smaller swings of heading are noise, not turns
 _TURN = np.radians(45)
 _CIRCLE = np.radians(290)  # of extra turning: a full one, less what flights differ by anyway
 _PROCEDURE_SHARE = 0.75  # what this share of the flights does is the procedure
-_EARLY_SHARE, _EARLY_QUANTILE = 0.35, 0.15  # this share of the distance at which the early flights turn
+_SOON_QUANTILE = 0.15  # of the distance to the first turn
 _FAR_SPREADS = 3.0
 _NEIGHBOURS_TRIED = 1000
 
@@ -105,9 +105,9 @@ def _first_turns(shapes: _Shapes) -> Reasons:
     if not usual_side or np.mean((side == usual_side) & (abs(off_course) < _TURN / 2)) < _PROCEDURE_SHARE:
         return {}
     after_m = (step + 1) * shapes.step_m
-    usual_m = np.median(after_m[side == usual_side])
-    soon_m = np.quantile(after_m[side == usual_side], _EARLY_QUANTILE)
-    is_early = (side == usual_side) & (after_m < _EARLY_SHARE * soon_m)
+    soon_m, usual_m = np.quantile(after_m[side == usual_side], [_SOON_QUANTILE, 0.5])
+    # Early is further ahead of soon than soon is of usual, so a flow with a wide spread keeps its tail.
+    is_early = (side == usual_side) & (after_m < soon_m * min(0.6, (soon_m / usual_m) ** 1.2))
     early = {
         flight: f"early turn: after {after_m[flight] / 1000:.1f} km, and the flow after {usual_m / 1000:.1f} km"
         for flight in _exceptions(is_early)

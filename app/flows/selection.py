@@ -70,7 +70,6 @@ def choose(
     options = [
         option
         for method in settings.methods
-        if method in METHODS
         for option in METHODS[method].candidates(flights, settings.but(method=method))
         if settings.method == "auto" or option.components == settings.components  # a named gmm goes by BIC
     ]

@@ -1,15 +1,19 @@
 """Fit a flow into a new version, and draw flights from one."""
 
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
+from app.core.errors import FlightloomError
 from app.core.flights import AltitudeReference, Flights
 from app.core.types import Ints, Progress, Schema
-from app.flows.fitting import FitReport, fit_flow
+from app.flows.fitting import LEAST_FLIGHTS, FitReport, fit_flow
 from app.flows.model import FlowModel
 from app.flows.settings import FitSettings
+from app.flows.simulation import go_arounds
 from app.services.catalogue import Name, VersionChoice, VersionInfo, library_versions, version_number
+from app.services.datasets import load_dataset
 from app.services.work import Work, task
 from app.store import Record, Store
 
@@ -22,6 +26,8 @@ class FlowInfo(FitReport, VersionInfo):
     dataset: str
     """The id of the flights that it was fitted on. The version does not need them any more."""
     altitude_reference: AltitudeReference
+    simulated: bool = False
+    """The flights that it was fitted on were simulated, as the demo's are."""
 
 
 class FitJob(Schema):
@@ -36,12 +42,14 @@ def fit(store: Store, request: FitJob, work: Work) -> FlowInfo:
 
 
 def add_version(store: Store, request: FitJob, progress: Progress, job_id: str | None = None) -> Record:
-    fitted = fit_flow(store.datasets.load(request.dataset, Flights.from_artefact), request.settings, progress)
+    flights = load_dataset(store, request.dataset)
+    fitted = fit_flow(flights, request.settings, progress)
     artefact = fitted.model.to_artefact()
     FlowModel.from_artefact(artefact)  # never store what could not be loaded
     description = fitted.report.model_dump(mode="json") | {
         "dataset": request.dataset,
         "altitude_reference": fitted.model.altitude_reference,
+        "simulated": set(flights.labels.get("source", ())) == {"simulated"},
         "libraries": library_versions(),
     }
     return store.flows.add(request.name, artefact, description, job_id=job_id)
@@ -59,3 +67,13 @@ def sample_batches(draw: Callable[[Ints], Flights], offset: int, count: int) -> 
     while start < end:
         yield draw(np.arange(start, min(start + size, end)))
         start, size = start + size, _BATCH
+
+
+def warm_up_sampling(store: Store) -> None:
+    """Loading a model draws from it. The kernels of other methods were compiled when they were fitted."""
+    with suppress(FlightloomError):
+        load_flow(store, "demo")
+
+
+def warm_up_fitting(store: Store) -> None:
+    fit_flow(go_arounds(LEAST_FLIGHTS, step_s=20), FitSettings(points=8))

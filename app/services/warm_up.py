@@ -2,11 +2,14 @@
 
 from collections.abc import Callable
 
-from app.services import datasets, outputs, weather
+import structlog
+
+from app.services import datasets, flows, outputs, weather
 from app.store import Store
 
 # Run before the API says that it is ready: each calls its kernels once on a tiny input.
 BEFORE_READY: list[Callable[[Store], object]] = [
+    flows.warm_up_sampling,
     outputs.warm_up_curves,
     weather.warm_up,
 ]
@@ -16,3 +19,14 @@ AFTER_READY: list[Callable[[Store], object]] = [
     outputs.warm_up_formats,
     datasets.warm_up,
 ]
+
+# Run in the background when a worker starts: what only jobs need.
+IN_WORKER: list[Callable[[Store], object]] = []
+
+
+def run(steps: list[Callable[[Store], object]], store: Store) -> None:
+    for step in steps:
+        try:
+            step(store)
+        except Exception:
+            structlog.get_logger().exception("a warm-up failed, so the first call that needs it will be slow")
