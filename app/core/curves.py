@@ -5,7 +5,7 @@ neither the antimeridian nor a pole is special. Across a gap in the data the pol
 (a variable-degree spline), which pulls the curve taut and keeps it twice differentiable. Vertically it
 is the monotone cubic PCHIP: a continuous rate, and no overshoot at a level-off.
 
-The curve's parameter is time; for flights without times it is the length of the chords so far.
+The curve's parameter is time; for flights without times it is the time that the chords would take.
 """
 
 import math
@@ -22,6 +22,7 @@ from app.core.jit import kernel
 from app.core.splines import fit_bends, monotone_slopes, read_altitudes, weights
 from app.core.types import Floats, Ints
 
+S_PER_RADIAN = 63_710.0  # at 100 m/s
 CHORDS_A_FLIGHT = 200  # at least this many measure a curve's length
 
 
@@ -51,6 +52,12 @@ def counts_every(flights: Flights, step_s: float) -> Ints:
 
 def durations_s(flights: Flights) -> Floats:
     return _times_s(flights)[flights.offsets[1:] - 1]
+
+
+def common_axis_s(flights: Flights) -> tuple[Floats, Floats]:
+    """Every point's time, and each flight's start, on one rising axis: one search then serves all flights."""
+    origins_s = np.cumsum(durations_s(flights) + 1) - durations_s(flights)
+    return _times_s(flights) + np.repeat(origins_s, flights.point_counts), origins_s
 
 
 def with_kinematics(flights: Flights) -> Flights:
@@ -85,7 +92,7 @@ class _Curves:
     def __init__(self, flights: Flights, knots: Floats | None) -> None:
         self.flights, self.offsets = flights, _plain(flights.offsets, np.int64)
         self.vectors = unit_vectors(flights.longitude_deg, flights.latitude_deg)
-        self.knots = _chords_so_far(self.offsets, self.vectors) if knots is None else knots
+        self.knots = _nominal_times_s(self.offsets, self.vectors) if knots is None else knots
         self.bends, self.degrees = fit_bends(self.offsets, self.knots, self.vectors)
 
     def read(self, offsets: Ints, at: Floats, kinematics: bool) -> Flights:
@@ -126,10 +133,10 @@ def _plain(values: NDArray[Any], dtype: type = np.float64) -> NDArray[Any]:
     return np.require(values, dtype, ["C", "W"])
 
 
-def _chords_so_far(offsets: Ints, vectors: Floats) -> Floats:
+def _nominal_times_s(offsets: Ints, vectors: Floats) -> Floats:
     chords = np.linalg.norm(np.diff(vectors, axis=0, prepend=vectors[:1]), axis=1)
     chords[offsets[:-1]] = 0
-    total = np.cumsum(np.maximum(chords, 1e-9))  # a repeated point must still advance
+    total = np.cumsum(np.maximum(chords * S_PER_RADIAN, 1e-4))  # a repeated point must still advance
     return total - np.repeat(total[offsets[:-1]], np.diff(offsets))
 
 

@@ -3,14 +3,16 @@
 Piece `k` runs from point `k` to point `k + 1`, and `u` is the share of it that lies behind.
 """
 
+import math
+
 import numpy as np
 
 from app.core.jit import kernel
 from app.core.types import Floats, Ints
 
-# A piece takes one degree for every this many lengths of its shorter neighbour. Noise at the edge of
-# a gap then swings the curve by about this multiple of itself, however long the gap is.
-STEPS_A_DEGREE = 10.0
+# A piece of degree n bends only within about 1/n of its ends. That reach is limited in two ways.
+REACH_STEPS = 10.0  # times the shorter neighbour: noise beside a gap swings the curve by about this multiple
+REACH_S = 60.0  # about one turn, or the flight's usual step where that is longer
 MAX_DEGREE = 100_000
 
 
@@ -32,12 +34,7 @@ def fit_bends(offsets: Ints, knots: Floats, values: Floats) -> tuple[Floats, Int
     bends, degrees, upper = np.zeros(values.shape), np.empty(len(knots), np.int64), np.zeros(len(knots))
     for flight in range(len(offsets) - 1):
         first, last = offsets[flight], offsets[flight + 1] - 1
-        degrees[last] = 3
-        for k in range(first, last):
-            before = knots[k] - knots[k - 1] if k > first else np.inf
-            after = knots[k + 2] - knots[k + 1] if k + 1 < last else np.inf
-            steps = (knots[k + 1] - knots[k]) / min(before, after)
-            degrees[k] = int(min(max(steps / STEPS_A_DEGREE, 3.0), MAX_DEGREE))
+        _choose_degrees(knots[first : last + 1], degrees[first : last + 1])
         if last - first < 2:
             continue
         # An end's bend is `near` times the next one's less `far` times the one after.
@@ -67,6 +64,22 @@ def fit_bends(offsets: Ints, knots: Floats, values: Floats) -> tuple[Floats, Int
             bends[first, axis] = head_near * bends[first + 1, axis] - head_far * bends[first + 2, axis]
             bends[last, axis] = tail_near * bends[last - 1, axis] - tail_far * bends[last - 2, axis]
     return bends, degrees
+
+
+@kernel
+def _choose_degrees(knots: Floats, degrees: Ints) -> None:
+    pieces, usual = len(knots) - 1, 0.0
+    degrees[pieces] = 3
+    for k in range(pieces):
+        span = knots[k + 1] - knots[k]
+        before = knots[k] - knots[k - 1] if k > 0 else np.inf
+        after = knots[k + 2] - knots[k + 1] if k + 1 < pieces else np.inf
+        if usual == 0 and span > 3 * REACH_S:  # the geometric mean, which most flights never need
+            for j in range(pieces):
+                usual += math.log(knots[j + 1] - knots[j]) / pieces
+            usual = math.exp(usual)
+        reach = min(REACH_STEPS * min(before, after), max(REACH_S, min(before, after, usual)))
+        degrees[k] = int(min(max(span / reach, 3.0), MAX_DEGREE))
 
 
 @kernel

@@ -99,3 +99,14 @@ def test_degenerate_flights_stay_finite():
 def test_flights_without_times_cannot_be_read_by_time():
     with pytest.raises(InvalidInputError, match="no times"):
         curves.spaced(flights_of(circle(np.arange(5.0)), timed=False), 4, "time", ZURICH)
+
+
+def test_a_turn_is_not_carried_into_the_long_legs_of_a_simplified_track():
+    time_s = np.array([0, 3000, 3200, 3400, 3500, 7000])
+    x_m, y_m = 200 * np.minimum(time_s, 3200), 200 * np.maximum(time_s - 3400, 0)
+    x_m[3:], y_m[3:] = x_m[3:] + 28_000, y_m[3:] + 28_000
+    read = curves.every(flights_of((time_s, x_m, y_m, 0 * time_s)), 10.0)
+    on_chords = np.interp(read.time_s, time_s, x_m + 1j * y_m)
+    found_x_m, found_y_m = ZURICH.project(read.longitude_deg, read.latitude_deg)
+    assert abs(CubicSpline(time_s, x_m + 1j * y_m)(read.time_s) - on_chords).max() > 100_000
+    assert abs(found_x_m + 1j * found_y_m - on_chords).max() < 7000
