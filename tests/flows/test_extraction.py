@@ -40,7 +40,9 @@ def test_go_arounds_are_found_at_any_pressure_and_rate(offset_m, step_s, noise_m
     assert [(event.flight, event.runway, event.outcome) for event in findings.events] == [
         (name, "14", "returned") for name in ("F1", "F3", "F4")
     ]
-    assert [event.height_ft for event in findings.events] == pytest.approx([1600, 310, 15], abs=170)
+    assert [event.height_ft for event in findings.events] == pytest.approx(
+        [1600, 310, 15], abs=60 + 12 * step_s + noise_m
+    )
     assert (findings.approaches, findings.go_arounds_per_1000_approaches.value, findings.set_aside) == (
         8,
         375,
@@ -124,9 +126,32 @@ def test_coverage_that_ends_at_300_m():
     assert findings.end_nm == pytest.approx(3, abs=0.15)
 
 
-def test_a_long_gap_is_not_bridged():
-    flights = fly([ARRIVAL], RUNWAY)
-    assert reasons(run(keep(flights, abs(flights.time_s - 300) > 120), "arrival")[1]) == ["gap"]
+def test_a_long_gap_is_bridged_only_on_a_straight_leg():
+    flights = fly([go_around()], RUNWAY)
+    turn_s = flights.time_s[flights.latitude_deg == flights.latitude_deg[flights.time_s > 900].max()]
+    assert reasons(run(keep(flights, abs(flights.time_s - turn_s - 40) > 130))[1]) == ["gap"]
+    assert len(run(keep(flights, abs(flights.time_s - turn_s + 150) > 100))[0]) == 1
+
+
+def test_a_position_that_sticks_over_the_runway_is_no_landing():
+    flights = fly([go_around(200)], RUNWAY)
+    lowest = flights.altitude_m[:1000].argmin()
+    for values in (flights.longitude_deg, flights.latitude_deg):
+        values[lowest : lowest + 30] = values[lowest]
+    assert (len(run(flights)[0]), run(flights, "departure")[1].events) == (1, [])
+
+
+def test_a_go_around_below_coverage_is_known_by_the_next_approach():
+    flights = fly([go_around()], RUNWAY)
+    lowest_s = flights.altitude_m[:1000].argmin()
+    _, findings = run(keep(flights, abs(flights.time_s - lowest_s - 150) > 170))
+    assert ([event.outcome for event in findings.events], findings.approaches) == (["returned"], 2)
+
+
+def test_a_false_last_altitude_is_no_go_around():
+    flights = fly([inbound() + final()], RUNWAY, step_s=60)
+    flights.altitude_m[-1] = 3000
+    assert run(flights)[1].events == []
 
 
 def test_arrivals_share_the_range_that_their_tracks_cover():

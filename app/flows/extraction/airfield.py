@@ -47,25 +47,27 @@ class Airfield:
 
     def frames(self, places: np.ndarray) -> np.ndarray:
         """(runway, point): the real part is metres past the threshold, the imaginary part to the left."""
-        thresholds, directions = self._axes
-        return (places - thresholds[:, None]) / directions[:, None]
+        return (places - self._ends[:, :1]) / self.directions
+
+    @cached_property
+    def directions(self) -> np.ndarray:
+        """(runway, 1) of length one. They are projected, because north turns across the plane."""
+        return np.exp(1j * np.angle(np.diff(self._ends)))
 
     @cached_property
     def lengths_m(self) -> np.ndarray:
         return np.array([[runway.length_m] for runway in self.runways])
 
     @cached_property
-    def _axes(self) -> tuple[np.ndarray, np.ndarray]:
-        # North turns across the plane, by degrees near a pole: so each direction is projected too.
-        ends = np.array([self.places(*_ends(runway)) for runway in self.runways])
-        return ends[:, 0], np.exp(1j * np.angle(ends[:, 1] - ends[:, 0]))
+    def _ends(self) -> np.ndarray:
+        return np.array([self.places(*_ends_of(runway)) for runway in self.runways])
 
 
 def are_parallel(a: Runway, b: Runway) -> bool:
     return abs((a.bearing_deg - b.bearing_deg + 180) % 360 - 180) < PARALLEL_DEG
 
 
-def _ends(runway: Runway) -> tuple[np.ndarray, np.ndarray]:
+def _ends_of(runway: Runway) -> tuple[np.ndarray, np.ndarray]:
     bearing, along_m = np.radians(runway.bearing_deg), np.array([0, runway.length_m])
     plane = Plane(runway.longitude_deg, runway.latitude_deg)
     return plane.unproject(along_m * np.sin(bearing), along_m * np.cos(bearing))

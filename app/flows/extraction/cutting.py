@@ -1,4 +1,4 @@
-"""Cut flights at given times, which need not fall on their points."""
+"""Cut flights at given times, on the straight lines between their points."""
 
 from dataclasses import replace
 
@@ -6,33 +6,48 @@ import numpy as np
 
 from app.core import curves
 from app.core.flights import Flights
+from app.core.geodesy import distance_and_bearing
 from app.core.types import Floats, Ints
 
 CLEARANCE_S = 0.5  # a point nearer than this to a new end gives way to it
-LONG_GAP_S, LONG_GAP_STEPS = 180.0, 10  # a long gap exceeds both: seconds, and the flight's usual steps
+LONG_GAP_S, LONGEST_GAP_S = 180.0, 600.0
+STRAIGHT_SHARE = 0.6  # of the speed beside a gap: a chord that is slower hides a turn
 
 
 def has_long_gap(flights: Flights, flight: int, start_s: float, end_s: float) -> bool:
+    """Whether minutes are missing between two times, other than on a straight leg."""
     assert flights.time_s is not None
-    time_s = flights.time_s[flights.points_of(flight)]
+    points = flights.points_of(flight)
+    time_s, lon, lat = flights.time_s[points], flights.longitude_deg[points], flights.latitude_deg[points]
     steps_s = np.diff(time_s)
-    within_s = steps_s[(time_s[1:] > start_s) & (time_s[:-1] < end_s)]
-    return bool(within_s.max() > max(LONG_GAP_S, LONG_GAP_STEPS * np.median(steps_s)))
+    within_s = np.diff(time_s.clip(start_s, end_s))
+    gaps = np.flatnonzero(within_s > LONG_GAP_S)
+    if not len(gaps):
+        return False
+    speed_ms = distance_and_bearing(lon[:-1], lat[:-1], lon[1:], lat[1:])[0] / steps_s
+    beside_ms = np.pad(speed_ms, 1, mode="edge")[[gaps, gaps + 2]].min(axis=0)
+    return bool(((speed_ms[gaps] < STRAIGHT_SHARE * beside_ms) | (within_s[gaps] > LONGEST_GAP_S)).any())
 
 
 def cut_between(flights: Flights, which: Ints, spans_s: Floats) -> Flights:
-    """Flight `which[i]` over the (first, last) seconds `spans_s[i]`: its own points, and two on its curve."""
+    """Flight `which[i]` over the (first, last) seconds `spans_s[i]`: its own points, and one at each end."""
     whole = flights.take(which)
     assert whole.time_s is not None and whole.altitude_m is not None
-    on_curve = curves.at_times(whole, 2 * np.arange(len(which) + 1), spans_s.ravel())
-    # All flights on one rising axis, so that one search or interpolation serves them all.
-    origin_s = np.cumsum(curves.durations_s(whole) + 1) - curves.durations_s(whole)
-    axis_s, ends_s = whole.time_s + np.repeat(origin_s, whole.point_counts), spans_s + origin_s[:, None]
+    axis_s, origin_s = curves.common_axis_s(whole)
+    ends_s = spans_s + origin_s[:, None]
     first, last = np.searchsorted(axis_s, ends_s + np.array([CLEARANCE_S, -CLEARANCE_S])).T
     replaced = np.column_stack([first - 1, last]).ravel()
-    for name in ("time_s", "longitude_deg", "latitude_deg", "altitude_m"):
-        getattr(whole, name)[replaced] = getattr(on_curve, name)
-    for name, values in whole.channels.items():
-        if name not in ("track_deg", "on_ground"):  # these keep the value of the point that gave way
-            values[replaced] = np.interp(ends_s.ravel(), axis_s, values)
+
+    before = np.searchsorted(axis_s, ends_s.ravel()).clip(1) - 1
+    share = (ends_s.ravel() - axis_s[before]) / (axis_s[before + 1] - axis_s[before])
+    longitude_deg = whole.longitude_deg
+    eastward_deg = _wrapped(longitude_deg[before + 1] - longitude_deg[before])
+    longitude_deg[replaced] = _wrapped(longitude_deg[before] + share * eastward_deg)
+    smooth = [values for name, values in whole.channels.items() if name not in ("track_deg", "on_ground")]
+    for values in (whole.time_s, whole.latitude_deg, whole.altitude_m, *smooth):
+        values[replaced] = values[before] + share * (values[before + 1] - values[before])
     return replace(whole.cut(np.arange(len(which)), first - 1, last + 1), stated={})
+
+
+def _wrapped(angle_deg: Floats) -> Floats:
+    return (angle_deg + 180) % 360 - 180

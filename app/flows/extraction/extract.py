@@ -118,7 +118,7 @@ def _go_around_facts(movement: Movement, leg: Leg, altimeter: Altimeter) -> Json
     if movement.kind != "go_around":
         return {}
     offset_m, source = altimeter.offset_m(movement)
-    height_ft = max(round((movement.height_m - offset_m) / M_PER_FT, -1), 0)
+    height_ft = max(0.0, round((movement.height_m - offset_m) / M_PER_FT, -1))
     return {"outcome": spans.outcome(movement, leg), "height_ft": height_ft, "height_from": source}
 
 

@@ -13,13 +13,14 @@ import numpy as np
 from app.core.airports import Runway
 from app.core.types import Bools, Floats
 from app.flows.extraction.airfield import Airfield
-from app.flows.extraction.visits import TAXI_MS, Visit, steps
+from app.flows.extraction.visits import SMOOTHING_STEPS, STEP_S, TAXI_MS, Visit, steps
 
 GLIDE_SLOPE, THRESHOLD_HEIGHT_M = 0.0524, 15.0  # 3 degrees, 50 ft
 PRESSURE_OFFSET_M = 400.0  # the most that weather moves a pressure altitude: about 48 hPa
 LEVEL_M = 30.0  # changes within this are noise
 DESCENT_M, DESCENT_S = 90.0, 90.0  # an approach loses this much in this time
 CLIMB_M, CLIMB_S = 120.0, 150.0  # a go-around or take-off gains this much within this time
+STEEPEST_CLIMB_MS = 23.0  # 4,500 ft/min: a whole minute of more is a false altitude
 FARTHEST_GO_AROUND_M = 15_000.0
 LAST_SEEN_M = 8_000.0  # a descent that leaves coverage this near the threshold is a landing
 HIGHEST_OVERFLIGHT_M = 1_200.0
@@ -75,41 +76,37 @@ def _take_off(visit: Visit, points: slice, airfield: Airfield) -> Movement | Non
 
 def _approach(visit: Visit, points: slice, airfield: Airfield) -> Movement | None:
     """A descent along the centreline, which ends in a landing or a prompt climb."""
-    short_of_end = (visit.lined_up & (visit.along_m < airfield.lengths_m))[:, points].any(axis=0)
+    short_of_end = (visit.lined_up[:, points] & (visit.along_m[:, points] < airfield.lengths_m)).any(axis=0)
     altitude_m = np.where(short_of_end, visit.altitude_m[points], np.inf)
-    lowest = points.start + int(altitude_m.argmin())
     bottom = points.start + _first(altitude_m <= altitude_m.min() + LEVEL_M)
-    descent_m = visit.altitude_m[max(bottom - steps(DESCENT_S), 0) : bottom + 1].max() - altitude_m.min()
-    if descent_m < DESCENT_M:
+    if visit.altitude_m[max(bottom - steps(DESCENT_S), 0) : bottom + 1].max() - altitude_m.min() < DESCENT_M:
         return None
     runway = visit.runway_of(slice(max(bottom - steps(16), points.start), bottom + steps(8)))
-    along_m, length_m = visit.along_m[runway], airfield.runways[runway].length_m
-    on_final = points.start + max(_first(along_m[points.start : bottom + 1] > 0) - 1, 0)
-    path_m = THRESHOLD_HEIGHT_M - GLIDE_SLOPE * min(along_m[on_final], 0)
-    above_path_m = visit.altitude_m[on_final] - airfield.runways[runway].elevation_m - path_m
+    over_threshold = min(points.start + _first(visit.along_m[runway, points] >= 0), points.stop - 1)
+    landing = _movement("landing", visit, points, airfield, runway, over_threshold)
+    lowest = points.start + int(altitude_m.argmin())
+    along_m, across_m = visit.along_m[runway], visit.across_m[runway]
+    runway_end_m = airfield.runways[runway].length_m + 500
 
-    slow = visit.speed_ms[bottom : bottom + steps(CLIMB_S)] < max(TAXI_MS, visit.speed_ms[on_final] / 2)
+    soon = slice(bottom, bottom + steps(CLIMB_S))
+    slow = visit.speed_ms[soon] < max(TAXI_MS, visit.speed_ms[max(bottom - steps(20), 0)] / 2)
     stop = bottom + _first(slow)
-    stopped = slow.any() and -500 < along_m[stop] < length_m + 500 and visit.across_m[runway, stop] < 1000
-    climbed = visit.altitude_m[lowest : bottom + steps(CLIMB_S)] > visit.altitude_m[lowest] + CLIMB_M
-    vanished = points.stop + steps(30) > len(along_m) and -LAST_SEEN_M < along_m[-1] < length_m + 500
-    if stopped or (
-        vanished and (along_m[-1] > 0 or not climbed.any()) and abs(above_path_m) < PRESSURE_OFFSET_M + 100
-    ):
-        over_threshold = min(points.start + _first(along_m[points] >= 0), points.stop - 1)
-        return _movement("landing", visit, points, airfield, runway, over_threshold, above_path_m)
+    stopped = slow.any() and -500 < along_m[stop] < runway_end_m and across_m[stop] < 1000
+    climbed = visit.altitude_m[lowest : soon.stop] > visit.altitude_m[lowest] + CLIMB_M
+    vanished = points.stop + steps(30) > len(along_m) and -LAST_SEEN_M < along_m[-1] < runway_end_m
+    if stopped or (vanished and (along_m[-1] > 0 or not climbed.any())):
+        return landing if abs(landing.above_path_m) < PRESSURE_OFFSET_M + 100 else None
 
     # Far out, only a flight that holds the centreline is on this runway's approach.
-    established = visit.across_m[runway, bottom] < 300 - 0.035 * min(along_m[bottom], 0)
-    established &= bottom - points.start >= steps(20) or along_m[bottom] > -2000
-    if (
-        established
-        and along_m[lowest] > -FARTHEST_GO_AROUND_M
-        and climbed.sum() >= steps(16)
-        and not slow.any()
-    ):
-        return _movement("go_around", visit, points, airfield, runway, lowest, above_path_m)
-    return None
+    on_centreline = across_m[bottom] < 300 - 0.035 * min(along_m[bottom], 0)
+    established = on_centreline and (bottom - points.start >= steps(20) or along_m[bottom] > -2000)
+    if not established or along_m[lowest] < -FARTHEST_GO_AROUND_M or climbed.sum() < steps(16) or slow.any():
+        return None
+    if np.median(np.diff(visit.altitude_m[lowest : lowest + steps(60)])) > STEEPEST_CLIMB_MS * STEP_S:
+        return None
+    return _movement(
+        "go_around", visit, points, airfield, runway, lowest, descending=min(bottom, over_threshold)
+    )
 
 
 def _overflight(visit: Visit, points: slice, airfield: Airfield) -> Movement | None:
@@ -127,12 +124,20 @@ def _overflight(visit: Visit, points: slice, airfield: Airfield) -> Movement | N
 
 def _movement(
     kind: Action,
-    visit: Visit, points: slice, airfield: Airfield, runway: int, moment: int, above_path_m: float = np.nan,
-) -> Movement:  # fmt: skip
-    track = slice(points.start, moment + steps(300))
-    height_m = visit.altitude_m[moment] - airfield.runways[runway].elevation_m
+    visit: Visit,
+    points: slice,
+    airfield: Airfield,
+    runway: int,
+    moment: int,
+    descending: int | None = None,
+) -> Movement:
+    """The glide path is compared just before `descending`, which is the moment itself unless given."""
+    track, elevation_m = slice(points.start, moment + steps(300)), airfield.runways[runway].elevation_m
+    on_path = max((moment if descending is None else descending) - SMOOTHING_STEPS, points.start)
+    path_m = elevation_m + THRESHOLD_HEIGHT_M - GLIDE_SLOPE * min(visit.along_m[runway, on_path], 0)
     return Movement(
-        kind, visit.flight, airfield.runways[runway], visit.time_s[moment], height_m, above_path_m,
+        kind, visit.flight, airfield.runways[runway], visit.time_s[moment],
+        visit.altitude_m[moment] - elevation_m, visit.altitude_m[on_path] - path_m,
         visit.time_s[track].copy(), visit.along_m[runway, track].copy(), visit.across_m[runway, track].copy(),
     )  # fmt: skip
 

@@ -1,7 +1,8 @@
 """Tell go-arounds from what only looks like one, using the whole flight and the traffic around it."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Literal
 
 import numpy as np
@@ -13,6 +14,7 @@ from app.flows.extraction.settings import Reason
 SAME_WEATHER_S = 7200.0
 OFF_PATH_M = 350.0  # further from the glide path than this, a descent is no approach to the runway
 LOCAL_M = 80_000.0
+CIRCUIT_S = (180.0, 1500.0)  # from one approach to the next
 MOST_PASSES = 3  # crews divert after two or three attempts
 
 
@@ -27,13 +29,20 @@ class Leg:
 
 def legs(movements: list[Movement], time_s: Floats, range_m: Floats) -> Iterator[Leg]:
     """Split one flight's movements after each landing and before each take-off."""
-    first = 0
+    movements, first = [_in_hindsight(*pair) for pair in pairwise(movements)] + movements[-1:], 0
     for stop, (last, following) in enumerate(zip(movements, [*movements[1:], None], strict=True), 1):
         if following is None or last.kind == "landing" or following.kind == "take_off":
             from_s = movements[first - 1].time_s if first else 0.0
             points = (time_s >= from_s) & (time_s <= (following.time_s if following else np.inf))
             yield Leg(movements[first:stop], time_s[points], range_m[points])
             first = stop
+
+
+def _in_hindsight(movement: Movement, following: Movement) -> Movement:
+    """A landing that is soon followed by another approach, with no take-off, hid a climb in bad data."""
+    soon = CIRCUIT_S[0] < following.time_s - movement.time_s < CIRCUIT_S[1]
+    hid_a_climb = movement.kind == "landing" and following.kind != "take_off" and soon
+    return replace(movement, kind="go_around") if hid_a_climb else movement
 
 
 class Altimeter:

@@ -1,24 +1,24 @@
 """The parts of flights that are near an airport, read at one even step whatever the source's rate."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from app.core import curves
 from app.core.flights import Flights
 from app.core.types import Bools, Floats, Ints
 from app.flows.extraction.airfield import Airfield
+from app.flows.extraction.cutting import LONGEST_GAP_S
 
-STEP_S = 4.0
+STEP_S, MINUTE_S = 4.0, 60.0
 NEAR_M = 30_000.0
-LONGEST_GAP_S = 600.0  # time enough to land and take off unseen
 SMOOTHING_STEPS = 2  # on each side of a point
+SPIKE_M = 40.0  # from the median of those steps
 
 # The funnel around a centreline in which a flight counts as lined up.
 FINAL_M, CLIMB_OUT_M = 18_000.0, 8_000.0
 FUNNEL_M, FUNNEL_SLOPE, FUNNEL_DEG = 450.0, 0.12, 30.0
-TAXI_MS = 15.0
+TAXI_MS, FLYING_MS = 15.0, 30.0
 LAPSE_STEPS = 5  # out of the funnel for less than this, it is still the same pass
 
 
@@ -49,41 +49,56 @@ class Visit:
 
 
 def visits(flights: Flights, places: np.ndarray, airfield: Airfield) -> Iterator[Visit]:
-    assert flights.time_s is not None
-    owners, starts, stops = _stretches(flights, abs(places) < NEAR_M)
-    bare = replace(flights, channels={}, labels={}, stated={})
-    even = curves.every(bare.cut(owners, starts, stops), STEP_S)
-    assert even.time_s is not None and even.altitude_m is not None
-    even_places = airfield.places(even.longitude_deg, even.latitude_deg)
-    for i in np.flatnonzero(even.point_counts > 4 * SMOOTHING_STEPS):
-        points = even.points_of(i)
-        time_s = even.time_s[points] + flights.time_s[starts[i]]
-        yield _visit(int(owners[i]), time_s, even_places[points], even.altitude_m[points], airfield)
+    """Read on straight lines: raw tracks may be simplified to their corners, where a curve would swing."""
+    assert flights.time_s is not None and flights.altitude_m is not None
+    for flight, start, stop in zip(*_stretches(flights, places), strict=True):
+        time_s, altitude_m = flights.time_s[start:stop], flights.altitude_m[start:stop]
+        even_s = np.linspace(time_s[0], time_s[-1], steps(time_s[-1] - time_s[0]) + 1)
+        if len(even_s) > 4 * SMOOTHING_STEPS:
+            even_places = np.interp(even_s, time_s, places[start:stop])
+            yield _visit(int(flight), even_s, even_places, np.interp(even_s, time_s, altitude_m), airfield)
 
 
-def _stretches(flights: Flights, near: Bools) -> tuple[Ints, Ints, Ints]:
-    """The flight, first point and stop of each run of legs that touch the airport's surroundings."""
+def _stretches(flights: Flights, places: np.ndarray) -> tuple[Ints, Ints, Ints]:
+    """The flight, first point and stop of each unbroken run of legs that touch the airport's surroundings."""
     assert flights.time_s is not None
-    kept = (near[:-1] | near[1:]) & (np.diff(flights.time_s) < LONGEST_GAP_S)
+    near, step_s = abs(places) < NEAR_M, np.diff(flights.time_s)
+    unseen_on_ground = (step_s > MINUTE_S) & (abs(np.diff(places)) < step_s * FLYING_MS)
+    kept = (near[:-1] | near[1:]) & (step_s < LONGEST_GAP_S) & ~unseen_on_ground
     kept[flights.offsets[1:-1] - 1] = False
     starts, ends = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2).T
     return np.searchsorted(flights.offsets, starts, side="right") - 1, starts, ends + 1
 
 
 def _visit(flight: int, time_s: Floats, places: np.ndarray, altitude_m: Floats, airfield: Airfield) -> Visit:
-    around = np.arange(len(places))[:, None] + np.arange(-SMOOTHING_STEPS, SMOOTHING_STEPS + 1)
-    around = around.clip(0, len(places) - 1)
-    before, after = around[:, 0], around[:, -1]
+    def shifted(count: int | Ints) -> Ints:
+        return np.add.outer(np.arange(len(places)), count).clip(0, len(places) - 1)
+
+    def velocity_ms(count: int) -> np.ndarray:
+        before, after = shifted(-count), shifted(count)
+        return (places[after] - places[before]) / (time_s[after] - time_s[before])
+
+    # A position that sticks for a while, between two minutes of flying, is no stop: look across it.
+    minute, moving_ms = steps(MINUTE_S), velocity_ms(SMOOTHING_STEPS)
+    flown_ms = (
+        np.minimum(abs(places - places[shifted(-minute)]), abs(places[shifted(minute)] - places)) / MINUTE_S
+    )
+    stuck = (flown_ms > FLYING_MS) & (abs(moving_ms) < flown_ms / 2)
+    speed_ms = np.where(stuck, flown_ms, abs(moving_ms))
+    off_heading = np.angle(np.where(stuck, velocity_ms(minute), moving_ms) / airfield.directions)
+
     frames = airfield.frames(places)
-    velocity_ms = (frames[:, after] - frames[:, before]) / (time_s[after] - time_s[before])
-    along_m, across_m, speed_ms = frames.real, abs(frames.imag), abs(velocity_ms[0])
+    along_m, across_m = frames.real, abs(frames.imag)
     beyond_m = along_m - airfield.lengths_m
     lined_up = (
         (along_m > -FINAL_M)
         & (beyond_m < CLIMB_OUT_M)
         & (across_m < FUNNEL_M + FUNNEL_SLOPE * np.maximum(-along_m, beyond_m).clip(0))
-        & (velocity_ms.real > speed_ms * np.cos(np.radians(FUNNEL_DEG)))
+        & (abs(off_heading) < np.radians(FUNNEL_DEG))
         & (speed_ms > TAXI_MS)
     )
-    median_m = np.sort(altitude_m[around], axis=1)[:, SMOOTHING_STEPS]
-    return Visit(flight, time_s, median_m, speed_ms, along_m, across_m, lined_up)
+    median_m = np.sort(altitude_m[shifted(np.arange(-SMOOTHING_STEPS, SMOOTHING_STEPS + 1))], axis=1)[
+        :, SMOOTHING_STEPS
+    ]
+    altitude_m = np.where(abs(altitude_m - median_m) > SPIKE_M, median_m, altitude_m)
+    return Visit(flight, time_s, altitude_m, speed_ms, along_m, across_m, lined_up)

@@ -5,6 +5,7 @@ BlueSky takes feet and calibrated airspeed. A scenario has no wind, so ground sp
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -73,11 +74,9 @@ class Replay(Script):
 
     default_step_s = 1.0
 
-    def __init__(self, flights: Flights, start_s: Floats, names: Texts, types: Texts, step_s: float) -> None:
-        super().__init__(flights, start_s, names, types, step_s)
-        # All flights on one rising axis, so that one search finds a time in each of them.
-        self._origin_s = np.cumsum(self.duration_s + 1) - self.duration_s
-        self._axis_s = np.repeat(self._origin_s, flights.point_counts) + flights.time_s
+    @cached_property
+    def _axis_s(self) -> tuple[Floats, Floats]:
+        return curves.common_axis_s(self.flights)
 
     def _guide(self, aloft: Ints, from_s: float, until_s: float) -> Iterator[Commands]:
         steps = np.ceil(self.duration_s[aloft] / self.step_s - 1e-9)
@@ -118,10 +117,10 @@ class Replay(Script):
 
     def _read(self, aloft: Ints, offsets: Ints, time_s: Floats) -> Flights:
         """Read the curves, fitting only the points near the window: a long flight has many windows."""
-        flights, origin_s = self.flights, self._origin_s[aloft]
+        flights, (axis_s, origins_s) = self.flights, self._axis_s
         assert flights.time_s is not None
         first, last = np.searchsorted(
-            self._axis_s, origin_s + time_s[np.array([offsets[:-1], offsets[1:] - 1])]
+            axis_s, origins_s[aloft] + time_s[np.array([offsets[:-1], offsets[1:] - 1])]
         )
         starts = np.maximum(first - MARGIN_POINTS, flights.offsets[aloft])
         near = flights.cut(aloft, starts, np.minimum(last + MARGIN_POINTS, flights.offsets[aloft + 1]))
