@@ -1,5 +1,6 @@
 """A real `flightloom serve` on loopback, for tests and benchmarks."""
 
+import json
 import os
 import signal
 import socket
@@ -20,6 +21,15 @@ def free_port():
         return probe.getsockname()[1]
 
 
+def eventually(condition, patience_s=120):
+    """Wait for a condition to give something true, and return that."""
+    deadline_s = time.monotonic() + patience_s
+    while not (value := condition()):
+        assert time.monotonic() < deadline_s, "it never came true"
+        time.sleep(0.02)
+    return value
+
+
 class Process:
     """A `flightloom` command in a process group of its own. Keywords are settings."""
 
@@ -38,6 +48,12 @@ class Process:
                 self.command, env=self.environment, cwd=ROOT, stdout=log, stderr=log, start_new_session=True
             )
         return self
+
+    def worker_pids(self):
+        """The pid of each job worker that has started on this store, oldest first."""
+        return [
+            json.loads(line)["pid"] for line in self.log.read_text().splitlines() if "worker started" in line
+        ]
 
     def kill(self):
         with suppress(ProcessLookupError):

@@ -3,7 +3,7 @@
 import asyncio
 import threading
 import time
-from collections.abc import Callable
+from itertools import count
 from typing import Annotated
 
 import anyio
@@ -11,10 +11,14 @@ import structlog
 from fastapi import Depends, Request
 
 from app.core.errors import UnavailableError
+from app.core.types import Schema
 from app.jobs.queue import JobQueue
 from app.services import warm_up
+from app.services.demo import create_demo
 from app.settings import Settings
 from app.store import Store
+from app.store.jobs import OPEN_STATES
+from app.store.outages import outlast_outages
 
 _START_PATIENCE_S = 300
 _log = structlog.get_logger()
@@ -44,17 +48,20 @@ class Service:
 
     def _start(self) -> None:
         began_s = time.monotonic()
-        self._warm_up(warm_up.BEFORE_READY)
+        demo = outlast_outages(self._request_demo) if self.settings.demo else None
+        warm_up.run(warm_up.BEFORE_READY, self.store)
+        while demo and outlast_outages(lambda: self.store.jobs.get(demo)).state in OPEN_STATES:
+            time.sleep(0.05)
         self.started = True
         _log.info("ready", after_s=round(time.monotonic() - began_s, 2))
-        self._warm_up(warm_up.AFTER_READY)
+        warm_up.run(warm_up.AFTER_READY, self.store)
 
-    def _warm_up(self, steps: list[Callable[[Store], object]]) -> None:
-        for step in steps:
-            try:
-                step(self.store)
-            except Exception:
-                _log.exception("a warm-up failed, so the first request that needs it will be slow")
+    def _request_demo(self) -> str:
+        """The demo's job has a fixed id, so that it succeeds once in a store's life, whoever asks."""
+        ids = (f"demo-{attempt}" for attempt in count(1))
+        id = next(id for id in ids if not (job := self.store.jobs.find(id)) or job.state != "failed")
+        self.queue.offer(create_demo, {id: Schema()})
+        return id
 
 
 def service_of(request: Request) -> Service:

@@ -4,8 +4,9 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, suppress
+from functools import partial
 from itertools import count
-from typing import Any, TypeVar, get_type_hints
+from typing import Any, get_type_hints
 
 import sqlalchemy as sa
 import structlog
@@ -17,13 +18,11 @@ from app.jobs.queue import JobQueue
 from app.services.work import TASKS, Work
 from app.store import Store
 from app.store.jobs import OPEN_STATES
-from app.store.outages import explain
+from app.store.outages import explain, outlast_outages
 
 MAX_ATTEMPTS = 3
 _REPORT_EVERY_S = 0.2
 _log = structlog.get_logger()
-
-Value = TypeVar("Value")
 
 
 class Runner:
@@ -37,8 +36,8 @@ class Runner:
 
     def run(self, job_id: str) -> None:
         with structlog.contextvars.bound_contextvars(job_id=job_id):
-            _outlast_outages(lambda: self._attempt(job_id))
-            _outlast_outages(lambda: self._drop_parts(job_id))
+            outlast_outages(lambda: self._attempt(job_id))
+            outlast_outages(lambda: self._drop_parts(job_id))
 
     def release(self) -> None:
         """Give back the running jobs, when the worker is asked to stop."""
@@ -78,9 +77,9 @@ class Runner:
             problem = problem or FlightloomError(
                 f"The job hit a fault. The log has it under job_id {job.id}."
             )
-            _outlast_outages(lambda: jobs.fail(job.id, problem.code, str(problem)))
+            outlast_outages(lambda: jobs.fail(job.id, problem.code, str(problem)))
         else:
-            _outlast_outages(lambda: jobs.succeed(job.id, result))
+            outlast_outages(lambda: jobs.succeed(job.id, result))
             _log.info("job succeeded", task=job.task, duration_s=round(time.monotonic() - started, 3))
 
     def _call(self, job: sa.Row) -> Json:
@@ -124,7 +123,7 @@ class _JobWork:
         self._queue.offer(part, offered, parent_id=self.job_id)
         for id, request in zip(ids, requests, strict=True):
             self.progress(0)
-            if id in offered and _outlast_outages(lambda id=id: self._done_elsewhere(id)):  # type: ignore[misc]
+            if id in offered and outlast_outages(partial(self._done_elsewhere, id)):
                 yield self._store.results.load(id, lambda artefact: artefact)
             else:
                 yield part(self._store, request, _PartWork(self))
@@ -147,12 +146,3 @@ class _PartWork:
 
     def progress(self, share: float) -> None:
         self._whole.progress(0)
-
-
-def _outlast_outages(action: Callable[[], Value]) -> Value:
-    while True:
-        try:
-            return action()
-        except (sa.exc.OperationalError, sa.exc.TimeoutError) as error:
-            _log.warning("waiting for the database", detail=str(explain(error)))
-            time.sleep(1)

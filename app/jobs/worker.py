@@ -15,6 +15,7 @@ import app.services
 from app.jobs import queue
 from app.jobs.running import Runner
 from app.jobs.takeover import BEAT_EVERY_S, Pulse
+from app.services import warm_up
 from app.settings import Settings
 from app.store import Store
 
@@ -39,6 +40,8 @@ def run_worker(settings: Settings, worker_id: str) -> NoReturn:
     pulse.beat()
     _launch(store, runner, worker_id)
     _log.info("worker started", worker_id=worker_id, pid=os.getpid())
+
+    threading.Thread(target=warm_up.run, args=[warm_up.IN_WORKER, store], daemon=True).start()
 
     next_sweep_s = 0.0
     while not stopping.is_set():

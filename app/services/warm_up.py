@@ -4,13 +4,14 @@ from collections.abc import Callable
 
 import structlog
 
-from app.services import datasets, flows, outputs, weather
+from app.services import datasets, encounters, flows, outputs, scores, weather
 from app.store import Store
 
 # Run before the API says that it is ready: each calls its kernels once on a tiny input.
 BEFORE_READY: list[Callable[[Store], object]] = [
     flows.warm_up_sampling,
     outputs.warm_up_curves,
+    scores.warm_up,
     weather.warm_up,
 ]
 
@@ -21,7 +22,9 @@ AFTER_READY: list[Callable[[Store], object]] = [
 ]
 
 # Run in the background when a worker starts: what only jobs need.
-IN_WORKER: list[Callable[[Store], object]] = []
+IN_WORKER: list[Callable[[Store], object]] = [
+    encounters.warm_up,
+]
 
 
 def run(steps: list[Callable[[Store], object]], store: Store) -> None:

@@ -3,8 +3,12 @@
 import errno
 import os
 import sqlite3
+import time
+from collections.abc import Callable
+from typing import TypeVar
 
 import sqlalchemy as sa
+import structlog
 
 from app.core.errors import DiskFullError, FlightloomError, UnavailableError
 
@@ -17,6 +21,8 @@ _DATABASE_DOWN = (
     sqlite3.OperationalError,
 )
 
+Value = TypeVar("Value")
+
 
 def explain(error: BaseException) -> FlightloomError | None:
     """The error as the user should hear it, or None if it is a fault of the program."""
@@ -27,3 +33,13 @@ def explain(error: BaseException) -> FlightloomError | None:
     if isinstance(error, _DATABASE_DOWN):
         return UnavailableError("The database does not answer. Try again shortly.")
     return None
+
+
+def outlast_outages(action: Callable[[], Value]) -> Value:
+    """Repeat an action until the database lets it through."""
+    while True:
+        try:
+            return action()
+        except _DATABASE_DOWN as error:
+            structlog.get_logger().warning("waiting for the database", detail=str(explain(error)))
+            time.sleep(1)
