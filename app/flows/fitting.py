@@ -4,25 +4,24 @@ from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
-from typing import Any
 
 import numpy as np
 
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.types import Progress, Schema, no_progress
+from app.flows.holdout import Candidate, Split
 from app.flows.methods import METHODS
 from app.flows.model import FlowModel
+from app.flows.parallel import between, in_parallel
 from app.flows.screening import Reasons, outliers, unusable
-from app.flows.selection import Candidate, Split, alignment, choose, in_parallel
+from app.flows.selection import choose
 from app.flows.settings import FitSettings
 from app.scoring.fingerprints import fingerprints
-from app.scoring.report import Scores, score
+from app.scoring.report import Scores
 
 LEAST_FLIGHTS = 15
 _MOST_LISTED = 1000
-_MOST_HELD_OUT, _MOST_SEEN = 1000, 4000
-_SCORED_SAMPLES = 1000
 
 
 class ListedFlight(Schema):
@@ -64,12 +63,10 @@ def fit_flow(flights: Flights, settings: FitSettings, progress: Progress = no_pr
         left_out += removed
     progress(0.05)
 
-    chosen, candidates = choose(flights, settings, lambda share: progress(0.05 + 0.6 * share))
-    results: list[Any] = in_parallel(
-        [partial(_fit_model, flights, chosen), partial(_held_out_scores, flights, chosen)],
-        lambda share: progress(0.65 + 0.35 * share),
-    )
-    model, scores = results
+    chosen, candidates = choose(flights, settings, between(0.05, 0.65, progress))
+    # The scores come from a split of their own, so that a candidate's luck in the choice does not count.
+    steps = partial(_fit_model, flights, chosen), partial(Split.of(flights, settings, 0).scores, chosen)
+    model, scores = in_parallel(steps, between(0.65, 1, progress))
     report = FitReport(
         settings=model.settings,
         flights=len(flights),
@@ -125,15 +122,3 @@ def _fit_model(flights: Flights, settings: FitSettings, progress: Progress) -> F
     generator, settings = METHODS[settings.method].fit(flights, settings, progress)
     altitude_reference = flights.altitude_reference if settings.dimensions == 4 else "unknown"
     return FlowModel(settings, generator, altitude_reference, fingerprints(flights))
-
-
-def _held_out_scores(flights: Flights, settings: FitSettings, progress: Progress) -> Scores:
-    """On a split of its own, so that a candidate's luck in the choice does not count."""
-    split = Split.of(flights, settings, 0, _MOST_SEEN, _MOST_HELD_OUT)
-    samples = split.samples(settings, _SCORED_SAMPLES, progress)
-    scores = score(samples, split.held_out, split.seen, by=alignment(settings))
-    note = (
-        f"These are the scores of the same settings fitted on {len(split.seen)} flights, against "
-        f"{len(split.held_out)} others. The version itself was fitted on all {len(flights)}."
-    )
-    return scores.model_copy(update={"notes": [note, *scores.notes]})
