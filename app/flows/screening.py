@@ -82,7 +82,8 @@ def _circles(shapes: _Shapes) -> Reasons:
     extra = turning - np.median(turning)
     net = shapes.heading[:, -1] - shapes.heading[:, 0]
     usual_net = np.median(net)
-    is_opposite = (abs(net - usual_net) > _CIRCLE) & (net * usual_net < 0)
+    is_shared = np.mean(abs(net - usual_net) < _CIRCLE / 2) >= _PROCEDURE_SHARE
+    is_opposite = is_shared & (abs(net - usual_net) > _CIRCLE) & (net * usual_net < 0)
     wrong_way = {
         flight: f"wrong-way turn: it turns {_turn(net[flight])} in all, and the flow {_turn(usual_net)}"
         for flight in _exceptions(is_opposite)

@@ -76,4 +76,6 @@ def warm_up_sampling(store: Store) -> None:
 
 
 def warm_up_fitting(store: Store) -> None:
-    fit_flow(go_arounds(LEAST_FLIGHTS, step_s=20), FitSettings(points=8))
+    flights = go_arounds(LEAST_FLIGHTS, step_s=20)
+    for method in ("gmm", "vine"):
+        fit_flow(flights, FitSettings(method=method, representation="gates", points=6))

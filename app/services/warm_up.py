@@ -23,6 +23,7 @@ AFTER_READY: list[Callable[[Store], object]] = [
 
 # Run in the background when a worker starts: what only jobs need.
 IN_WORKER: list[Callable[[Store], object]] = [
+    flows.warm_up_fitting,
     encounters.warm_up,
 ]
 
