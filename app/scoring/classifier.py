@@ -6,6 +6,7 @@ The trees are grown here, not by scikit-learn, whose import alone takes longer t
 import math
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.core.jit import kernel
 from app.core.types import Floats, Ints
@@ -16,6 +17,8 @@ LEAST_FLIGHTS = 5
 MOST_FLIGHTS = 500
 _ROUNDS, _FOLDS = 64, 3  # every flight gets one vote a round, from a tree that has not seen it
 _LEAST_LEAF = 2
+
+_Singles = NDArray[np.float32]
 
 
 def classifier_auc(real: Tracks, synthetic: Tracks, lateral: bool = False, seed: int = 0) -> float:
@@ -53,7 +56,7 @@ def _quantiles(values: Floats) -> Floats:
 
 
 @kernel
-def _vote(columns: Floats, seen: Ints, unseen: Ints, votes: Floats, rng: np.random.Generator) -> None:
+def _vote(columns: _Singles, seen: Ints, unseen: Ints, votes: Floats, rng: np.random.Generator) -> None:
     """Grow a tree on the rows `seen`, and add each unseen row's share of real flights in its leaf.
 
     The first half of all rows are the real ones. Branches that no unseen row takes are never grown.
@@ -67,7 +70,7 @@ def _vote(columns: Floats, seen: Ints, unseen: Ints, votes: Floats, rng: np.rand
         rows, size, real = seen[start:stop], stop - start, 0
         for row in rows:  # real rows stay ahead of synthetic ones
             real += row < first_synthetic
-        best_purity, best_feature, best_threshold = 0.0, -1, 0.0
+        best_purity, best_feature, best_threshold = 0.0, -1, np.float32(0)
         splittable = 0 < real < size and size >= 2 * _LEAST_LEAF
         for _ in range(int(math.sqrt(feature_count)) if splittable else 0):
             feature = int(rng.random() * feature_count)
@@ -98,7 +101,7 @@ def _vote(columns: Floats, seen: Ints, unseen: Ints, votes: Floats, rng: np.rand
 
 
 @kernel
-def _count_below(values: Floats, threshold: float) -> int:
+def _count_below(values: _Singles, threshold: np.float32) -> int:
     count = 0
     for i in range(len(values)):
         count += values[i] < threshold
@@ -106,7 +109,7 @@ def _count_below(values: Floats, threshold: float) -> int:
 
 
 @kernel
-def _partition(rows: Ints, column: Floats, threshold: float, spare: Ints) -> int:
+def _partition(rows: Ints, column: _Singles, threshold: np.float32, spare: Ints) -> int:
     """Move the rows below the threshold to the front, keeping their order, and return how many they are."""
     below = 0
     for i in range(len(rows)):

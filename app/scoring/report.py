@@ -11,7 +11,17 @@ from app.scoring.distances import energy_p_value
 from app.scoring.fingerprints import find, fingerprints
 from app.scoring.flyability import Envelope
 from app.scoring.paper import PaperMetrics, paper_metrics
-from app.scoring.tracks import DEFAULT_POINTS, Alignment, FlightSource, Tracks, align, batches, some_of
+from app.scoring.tracks import (
+    DEFAULT_POINTS,
+    Alignment,
+    FlightSource,
+    Tracks,
+    align,
+    batches,
+    glimpse,
+    is_within_limits,
+    some_of,
+)
 
 MOST_FLIGHTS = 2000  # of each set, for the measures of realism
 _MOST_PERMUTED_FLIGHTS = 1000
@@ -86,8 +96,8 @@ def score(
     `training` is what the candidate's model was fitted on. Where only the fingerprints of those flights
     are left, `training_prints` still tells whether the reference was among them.
     """
-    # Training flights need not have the point counts that `index` pairs.
-    training = training if realism and (by != "index" or _pairs_with(training, reference)) else None
+    if training is not None and not (realism and _can_align(training, reference, by, points)):
+        training = None
     samples, *seen, real = align(
         [candidate, *([] if training is None else [training]), reference], by, points
     )
@@ -124,11 +134,12 @@ def score(
     )
 
 
-def _pairs_with(training: FlightSource | None, reference: FlightSource) -> bool:
-    if training is None:
-        return False
-    points = reference.take(np.arange(1)).point_counts[0]
-    return all((batch.point_counts == points).all() for batch in batches(training))
+def _can_align(training: FlightSource, reference: FlightSource, by: Alignment, points: int) -> bool:
+    if by == "index":
+        points = int(glimpse(reference, 1).point_counts[0])
+        if any((batch.point_counts != points).any() for batch in batches(training)):
+            return False
+    return is_within_limits(len(training), points)
 
 
 def _realism(samples: Tracks, real: Tracks, seen: Tracks, real_in_seen: Ints, is_training: bool) -> Realism:
@@ -178,9 +189,10 @@ def _paper_notes(paper: PaperMetrics, real: Tracks) -> list[str]:
     dimensions = real.vectors.shape[1]
     if paper.covariance_rank == dimensions:
         return []
+    remedy = " More flights or fewer `points` would mend that." if len(real) <= dimensions else ""
     return [
-        f"The {len(real)} reference flights vary in only {paper.covariance_rank} of {dimensions} directions, "
-        "and the Mahalanobis distances see only those. More flights or fewer `points` make them comparable."
+        f"The {len(real)} reference flights vary in {paper.covariance_rank} of {dimensions} directions, "
+        f"and the Mahalanobis distances see only those.{remedy}"
     ]
 
 

@@ -15,7 +15,7 @@ from app.core.types import Bools, Floats, Ints
 Alignment = Literal["distance", "time", "index"]
 
 DEFAULT_POINTS, LEAST_POINTS, MOST_POINTS = 30, 3, 500
-MOST_POINTS_IN_A_SET = 6_000_000
+MOST_FLIGHTS_IN_A_SET, MOST_POINTS_IN_A_SET = 200_000, 6_000_000
 _BATCH_FLIGHTS = 2000
 
 
@@ -114,16 +114,20 @@ def align(
     return [aligned(source) for source in sets]
 
 
+def is_within_limits(flights: int, points: int) -> bool:
+    return flights <= MOST_FLIGHTS_IN_A_SET and flights * points <= MOST_POINTS_IN_A_SET
+
+
 def _check_size(flights: int, points: int) -> None:
     if not LEAST_POINTS <= points <= MOST_POINTS:
         raise InvalidInputError(
             f"Flights are compared at {LEAST_POINTS} to {MOST_POINTS} points, and these have {points}. "
             'Use "align": "distance" or "time", which resample them.'
         )
-    if flights * points > MOST_POINTS_IN_A_SET:
+    if not is_within_limits(flights, points):
         raise TooLargeError(
-            f"{flights:,} flights of {points} points are over the limit of {MOST_POINTS_IN_A_SET:,} points "
-            "a set. Score fewer flights, or fewer points."
+            f"{flights:,} flights of {points} points are over the limit of {MOST_FLIGHTS_IN_A_SET:,} flights "
+            f"and {MOST_POINTS_IN_A_SET:,} points a set. Score fewer flights, or fewer points."
         )
 
 

@@ -1,0 +1,1 @@
+"""How likely two flights are to come within a horizontal and a vertical limit at the same moment."""

@@ -1,0 +1,223 @@
+"""For every pair of flights, exactly the offsets at which they have an encounter.
+
+Take a leg of each flight, and the shares `s` and `u` of them that have been flown. The `(s, u)` at which
+the two aircraft are within the limits are a convex set: a square, cut by a strip (the vertical limit)
+and an ellipse (the horizontal one). The offset is linear in `(s, u)`, so over that set it spans one range.
+A tree of boxes around each flight's legs finds the few pairs of legs that can be close.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.jit import kernel
+from app.core.types import Floats, Ints
+from app.scoring.encounters.polylines import ALTITUDE, TIME, Limits, Polylines, X, Y, Z
+
+_LOW, _HIGH = 0, 5  # a box is its lowest point followed by its highest
+_SLACK = 1e-9  # a line along the strip's edge is inside it
+_JOIN_S = 1e-6  # ranges from neighbouring legs must overlap in spite of rounding
+
+_Point = tuple[float, float, float, float, float]
+_Range = tuple[float, float]
+_NO_RANGE = (math.inf, -math.inf)
+
+
+class Conflicts(NamedTuple):
+    """Ranges of offsets, in the order of their pairs. One pair's ranges do not overlap."""
+
+    a: Ints
+    b: Ints
+    from_s: Floats
+    to_s: Floats
+
+
+def find_conflicts(
+    a: Polylines, b: Polylines, limits: Limits, earliest_s: float, latest_s: float
+) -> Conflicts:
+    """The ranges of every flight of `a` with every flight of `b`, between two offsets."""
+    rows = _search(
+        a.offsets, a.points, *_trees(a.offsets, a.points), b.offsets, b.points, *_trees(b.offsets, b.points),
+        float(limits.horizontal_m), limits.strict_vertical_m, float(earliest_s), float(latest_s),
+    )  # fmt: skip
+    pairs = rows[:, 0].astype(np.int64)
+    return Conflicts(pairs // len(b), pairs % len(b), rows[:, 1], rows[:, 2])
+
+
+def _trees(offsets: Ints, points: Floats) -> tuple[Ints, Floats]:
+    """Each flight's boxes, as a heap from `starts[flight]`: node 1 is the root, the second half the legs."""
+    leaves = 2 ** np.ceil(np.log2(np.diff(offsets) - 1)).astype(np.int64)
+    starts = np.concatenate([[0], np.cumsum(2 * leaves)])
+    boxes = np.tile(np.repeat([np.inf, -np.inf], _HIGH), (starts[-1], 1))  # empty, so near to nothing
+    _fill_trees(offsets, points, starts, boxes)
+    return starts, boxes
+
+
+@kernel
+def _fill_trees(offsets: Ints, points: Floats, starts: Ints, boxes: Floats) -> None:
+    for flight in range(len(offsets) - 1):
+        start, leaves = starts[flight], (starts[flight + 1] - starts[flight]) // 2
+        for i in range(offsets[flight], offsets[flight + 1] - 1):
+            for axis in range(_HIGH):
+                leaf = start + leaves + i - offsets[flight]
+                boxes[leaf, _LOW + axis] = min(points[i, axis], points[i + 1, axis])
+                boxes[leaf, _HIGH + axis] = max(points[i, axis], points[i + 1, axis])
+        for node in range(leaves - 1, 0, -1):
+            for axis in range(_HIGH):
+                left, low, high = start + 2 * node, _LOW + axis, _HIGH + axis
+                boxes[start + node, low] = min(boxes[left, low], boxes[left + 1, low])
+                boxes[start + node, high] = max(boxes[left, high], boxes[left + 1, high])
+
+
+@kernel
+def _search(
+    a_offsets: Ints, a_points: Floats, a_starts: Ints, a_boxes: Floats,
+    b_offsets: Ints, b_points: Floats, b_starts: Ints, b_boxes: Floats,
+    horizontal_m: float, vertical_m: float, earliest_s: float, latest_s: float,
+) -> Floats:  # fmt: skip
+    """Rows of (pair, from, to)."""
+    found = [(0.0, 0.0, 0.0)]
+    found.pop()
+    stack = np.empty((128, 2), np.int64)
+    b_count = len(b_offsets) - 1
+    for pair in range((len(a_offsets) - 1) * b_count):
+        a, b = pair // b_count, pair % b_count
+        a_leaves, b_leaves = (a_starts[a + 1] - a_starts[a]) // 2, (b_starts[b + 1] - b_starts[b]) // 2
+        first_found, known_from_s, known_to_s = len(found), np.inf, -np.inf
+        stack[0, 0], stack[0, 1], depth = 1, 1, 1
+        while depth:
+            depth -= 1
+            a_node, b_node = stack[depth, 0], stack[depth, 1]
+            i, j = a_starts[a] + a_node, b_starts[b] + b_node
+            from_s = max(a_boxes[i, _LOW + TIME] - b_boxes[j, _HIGH + TIME], earliest_s)
+            to_s = min(a_boxes[i, _HIGH + TIME] - b_boxes[j, _LOW + TIME], latest_s)
+            if from_s > to_s or (known_from_s <= from_s and to_s <= known_to_s):
+                continue
+            apart = _gap(a_boxes, i, b_boxes, j, X) ** 2 + _gap(a_boxes, i, b_boxes, j, Y) ** 2
+            if apart > horizontal_m**2 or _gap(a_boxes, i, b_boxes, j, ALTITUDE) > vertical_m:
+                continue
+            if a_node < a_leaves or b_node < b_leaves:
+                a_is_longer = _duration_s(a_boxes, i) > _duration_s(b_boxes, j)
+                split_a = b_node >= b_leaves or (a_node < a_leaves and a_is_longer)
+                for child in range(2):
+                    stack[depth, 0] = 2 * a_node + child if split_a else a_node
+                    stack[depth, 1] = b_node if split_a else 2 * b_node + child
+                    depth += 1
+                continue
+            i, j = a_offsets[a] + a_node - a_leaves, b_offsets[b] + b_node - b_leaves
+            a0, a1, b0, b1 = (
+                _point(a_points, i),
+                _point(a_points, i + 1),
+                _point(b_points, j),
+                _point(b_points, j + 1),
+            )
+            from_s, to_s = _leg_offsets(a0, a1, b0, b1, horizontal_m, vertical_m)
+            from_s, to_s = max(from_s - _JOIN_S, earliest_s), min(to_s + _JOIN_S, latest_s)
+            if from_s <= to_s:
+                for k in range(len(found) - 1, first_found - 1, -1):  # absorb the ranges that it touches
+                    if found[k][1] <= to_s and from_s <= found[k][2]:
+                        from_s, to_s = min(from_s, found[k][1]), max(to_s, found[k][2])
+                        found[k] = found[-1]
+                        found.pop()
+                found.append((float(pair), from_s, to_s))
+                known_from_s, known_to_s = from_s, to_s
+    rows = np.empty((len(found), 3))
+    for k in range(len(found)):
+        rows[k, 0], rows[k, 1], rows[k, 2] = found[k]
+    return rows
+
+
+@kernel
+def _gap(a: Floats, i: int, b: Floats, j: int, axis: int) -> float:
+    return max(a[i, _LOW + axis] - b[j, _HIGH + axis], b[j, _LOW + axis] - a[i, _HIGH + axis], 0.0)
+
+
+@kernel
+def _duration_s(boxes: Floats, i: int) -> float:
+    return boxes[i, _HIGH + TIME] - boxes[i, _LOW + TIME]
+
+
+@kernel
+def _leg_offsets(
+    a0: _Point, a1: _Point, b0: _Point, b1: _Point, horizontal_m: float, vertical_m: float
+) -> _Range:
+    """The least and greatest offset at which two legs are within the limits.
+
+    Both lie on one of seven lines across the square: its sides, the strip's edges, or the line through the
+    two places where the ellipse touches a line of equal offset. A corner is a's point less b's.
+    """
+    corners = c0, c1, c2, c3 = _less(a0, b0), _less(a1, b0), _less(a1, b1), _less(a0, b1)
+    if _is_within(c1, horizontal_m, vertical_m) and _is_within(c3, horizontal_m, vertical_m):
+        return c3[TIME], c1[TIME]
+    found = _NO_RANGE
+    for start, end in ((c0, c1), (c1, c2), (c2, c3), (c3, c0)):
+        found = _widened(found, start, end, horizontal_m, vertical_m)
+    a, b = _less(a1, a0), _less(b1, b0)
+    closing = _less(_scaled(a, b[TIME]), _scaled(b, a[TIME]))  # in proportion to the relative velocity
+    heights = (c0[ALTITUDE], c1[ALTITUDE], c2[ALTITUDE], c3[ALTITUDE])
+    alongs = (_dot(closing, c0), _dot(closing, c1), _dot(closing, c2), _dot(closing, c3))
+    for values, level in ((heights, vertical_m), (heights, -vertical_m), (alongs, 0.0)):
+        if min(values) < level < max(values):
+            start, end = _section(corners, values, level)
+            found = _widened(found, start, end, horizontal_m, vertical_m * (1 + _SLACK))
+    return found
+
+
+@kernel
+def _section(corners: tuple[_Point, ...], values: tuple[float, ...], level: float) -> tuple[_Point, _Point]:
+    """Where a linear function, with these values at the corners, passes a level on the square's sides."""
+    start = end = corners[0]
+    for side in range(4):
+        here, there = values[side] - level, values[(side + 1) % 4] - level
+        if (here < 0) != (there < 0):
+            along = _less(corners[(side + 1) % 4], corners[side])
+            start, end = end, _less(corners[side], _scaled(along, here / (there - here)))
+    return start, end
+
+
+@kernel
+def _widened(found: _Range, start: _Point, end: _Point, horizontal_m: float, vertical_m: float) -> _Range:
+    """Add the offsets of the part of a line that is within the limits."""
+    along, low, high = _less(end, start), 0.0, 1.0
+    if max(abs(start[ALTITUDE]), abs(end[ALTITUDE])) > vertical_m:
+        if along[ALTITUDE] == 0:
+            return found
+        level, reach = -start[ALTITUDE] / along[ALTITUDE], vertical_m / abs(along[ALTITUDE])
+        low, high = max(low, level - reach), min(high, level + reach)
+    per_length = 1 / max(_dot(along, along), 1e-18)
+    nearest = -_dot(start, along) * per_length
+    miss = _less(start, _scaled(along, -nearest))
+    room = horizontal_m**2 - _dot(miss, miss)
+    reach = math.sqrt(max(room, 0.0) * per_length)
+    low, high = max(low, nearest - reach), min(high, nearest + reach)
+    if room <= 0 or low > high:
+        return found
+    one_s, other_s = start[TIME] + low * along[TIME], start[TIME] + high * along[TIME]
+    return min(found[0], one_s, other_s), max(found[1], one_s, other_s)
+
+
+@kernel
+def _is_within(gap: _Point, horizontal_m: float, vertical_m: float) -> bool:
+    return _dot(gap, gap) < horizontal_m**2 and abs(gap[ALTITUDE]) < vertical_m
+
+
+@kernel
+def _point(points: Floats, i: int) -> _Point:
+    return points[i, X], points[i, Y], points[i, Z], points[i, ALTITUDE], points[i, TIME]
+
+
+@kernel
+def _less(a: _Point, b: _Point) -> _Point:
+    return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4]
+
+
+@kernel
+def _scaled(a: _Point, factor: float) -> _Point:
+    return a[0] * factor, a[1] * factor, a[2] * factor, a[3] * factor, a[4] * factor
+
+
+@kernel
+def _dot(a: _Point, b: _Point) -> float:
+    """Of the horizontal parts."""
+    return a[X] * b[X] + a[Y] * b[Y] + a[Z] * b[Z]

@@ -1,0 +1,137 @@
+"""Put two sets of flights on one vertical datum, or say why that cannot be done.
+
+Two aircraft that meet share one atmosphere. Flights of different days do not, so their pressure altitudes
+are spread apart by the weather, and the risk comes out too low. On flight levels it is the other way
+round: aircraft hold a pressure, and it is their geometric altitudes that the weather spreads.
+"""
+
+import math
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from app.core.errors import InvalidInputError
+from app.core.flights import AltitudeReference, Flights
+from app.core.types import Bools, Floats, Schema
+from app.core.units import M_PER_FT
+
+DatumChoice = Literal["auto", "geometric", "pressure", "as_given"]
+
+ANY_DAYS = np.array([0, 1e9])  # as the starts of real flights whose dates are lost
+DAILY_SPREAD_FT = 260.0  # pressure less geometric altitude at Zurich: one standard deviation between flights
+_SPREAD_WITH_HEIGHT = 0.04  # a day 10 K off the standard moves a pressure level by this share of its height
+_HIGHEST_TRANSITION_M = 18_000 * M_PER_FT
+_ONE_WEATHER_S = 6 * 3600
+_LEAST_CONVERTIBLE = 0.8  # of a set's flights
+_MEDIAN_POINTS = 5
+
+
+class Datum(Schema):
+    name: Literal["geometric", "pressure", "as_given"]
+    """What the altitudes were compared on. `as_given` takes each source's own."""
+    spread_ft: float
+    """The vertical scatter between two flights that the datum adds, one standard deviation."""
+    explanation: str
+
+
+@dataclass(frozen=True)
+class Altitudes:
+    """What a set of flights has to offer."""
+
+    own: AltitudeReference
+    convertible: set[str]  # the datums that it can be put on
+    low_m: float  # 95% of its points are above this
+    median_m: float
+    starts_epoch_s: Floats | None  # None where the days are unknown
+
+    @classmethod
+    def of(cls, flights: Flights, starts_epoch_s: Floats | None) -> "Altitudes":
+        assert flights.altitude_m is not None
+        datums = {d for d in ("geometric", "pressure") if has_datum(flights, d).mean() >= _LEAST_CONVERTIBLE}
+        low_m, median_m = np.quantile(flights.altitude_m, [0.05, 0.5])
+        return cls(flights.altitude_reference, datums, low_m, median_m, starts_epoch_s)
+
+    @property
+    def may_be_pressure(self) -> bool:
+        """Flights with neither a datum nor a date are taken to be made up, in one atmosphere."""
+        return self.own == "pressure" or (self.own == "unknown" and self.starts_epoch_s is not None)
+
+
+def choose_datum(a: Altitudes, b: Altitudes, choice: DatumChoice, vertical_ft: float) -> Datum:
+    """Refuses a vertical limit that is tighter than what the datum leaves uncertain."""
+    if choice == "as_given":
+        return Datum(name=choice, spread_ft=0, explanation="Altitudes were taken as they are, on request.")
+    shared = a.convertible & b.convertible
+    if choice != "auto" and choice not in shared:
+        raise InvalidInputError(
+            f"Source {'b' if choice in a.convertible else 'a'} has no {choice} altitudes. Upload flights "
+            'that have them (and fit the flow on those), or leave out "vertical_datum".'
+        )
+    datum = _best_datum(a, b, shared if choice == "auto" else {choice})
+    if vertical_ft < datum.spread_ft:
+        raise InvalidInputError(
+            f"A vertical limit of {vertical_ft:g} ft is tighter than the {datum.spread_ft:.0f} ft by which "
+            f"the weather of different days spreads uncorrected pressure altitudes (a's datum is {a.own}, "
+            f"b's {b.own}), so the risk would come out too low. Use geometric altitudes (upload with "
+            "?altitude=geometric, and fit flows on that), or a wider limit. If the altitudes are already "
+            'corrected, set "vertical_datum": "as_given".'
+        )
+    return datum
+
+
+def _best_datum(a: Altitudes, b: Altitudes, shared: set[str]) -> Datum:
+    on_levels = max(a.low_m, b.low_m) > _HIGHEST_TRANSITION_M
+    if "pressure" in shared and on_levels:
+        why = "The flights can meet only on flight levels, where pressure altitude is the same on every day."
+        return Datum(name="pressure", spread_ft=0, explanation=why)
+    if "geometric" in shared:
+        why = "Both sources are on geometric altitude, which the weather does not shift."
+        return Datum(name="geometric", spread_ft=0, explanation=why)
+
+    name: Literal["pressure", "as_given"] = "pressure" if "pressure" in shared else "as_given"
+    references = {name} if name == "pressure" else {a.own, b.own}
+    if references == {"geometric", "pressure"}:
+        height_ft = min(a.median_m, b.median_m) / M_PER_FT
+        spread_ft = math.hypot(DAILY_SPREAD_FT, _SPREAD_WITH_HEIGHT * height_ft)
+        why = "One source has geometric and the other pressure altitudes, and neither can be converted."
+        return Datum(name=name, spread_ft=round(spread_ft), explanation=why)
+    exposed = [side for side in (a, b) if name == "pressure" or side.may_be_pressure]
+    if on_levels or not exposed or _in_one_weather(exposed):
+        why = "The altitudes were not corrected, and nothing shows that they are of different days."
+        return Datum(name=name, spread_ft=0, explanation=why)
+    why = "The altitudes could not be corrected for each flight's day, so the risk may be somewhat too low."
+    return Datum(name=name, spread_ft=round(DAILY_SPREAD_FT * math.sqrt(len(exposed))), explanation=why)
+
+
+def _in_one_weather(sides: list[Altitudes]) -> bool:
+    starts = [side.starts_epoch_s for side in sides if side.starts_epoch_s is not None]
+    return len(starts) == len(sides) and bool(np.ptp(np.concatenate(starts)) <= _ONE_WEATHER_S)
+
+
+def has_datum(flights: Flights, datum: str) -> Bools:
+    """Which flights can be put on a datum."""
+    other_m = flights.channels.get(f"{datum}_altitude_m")
+    if datum in ("as_given", flights.altitude_reference):
+        return np.ones(len(flights), bool)
+    if other_m is None:
+        return np.zeros(len(flights), bool)
+    return np.logical_or.reduceat(np.isfinite(other_m), flights.offsets[:-1])
+
+
+def on_datum(flights: Flights, datum: str) -> Flights:
+    """Shift each flight by the difference between its two altitudes, cleared of spikes and gaps."""
+    if datum in ("as_given", flights.altitude_reference):
+        return flights
+    from scipy.ndimage import median_filter
+
+    assert flights.altitude_m is not None and flights.time_s is not None
+    shift_m = flights.channels[f"{datum}_altitude_m"] - flights.altitude_m
+    for points in map(flights.points_of, range(len(flights))):
+        time_s, known = flights.time_s[points], np.isfinite(shift_m[points])
+        steady_m = median_filter(shift_m[points][known], min(_MEDIAN_POINTS, known.sum()), mode="mirror")
+        shift_m[points] = np.interp(time_s, time_s[known], steady_m)
+    reference: AltitudeReference = "geometric" if datum == "geometric" else "pressure"
+    return replace(
+        flights, altitude_m=flights.altitude_m + shift_m, altitude_reference=reference, channels={}
+    )
