@@ -1,6 +1,5 @@
 """From real flights to a model: screen them, choose the settings, fit, and score on held-out flights."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -13,10 +12,11 @@ from app.core.types import Progress, Schema, no_progress
 from app.flows.holdout import Candidate, Split
 from app.flows.methods import METHODS
 from app.flows.model import FlowModel
+from app.flows.paper.generator import PaperGenerator
 from app.flows.parallel import between, in_parallel
 from app.flows.screening import Reasons, outliers, unusable
 from app.flows.selection import choose
-from app.flows.settings import FitSettings
+from app.flows.settings import FitSettings, NormalLine
 from app.scoring.fingerprints import fingerprints
 from app.scoring.report import Scores
 
@@ -38,6 +38,8 @@ class FitReport(Schema):
     """Flights that cannot be used and, with `"outliers": "remove"`, the outliers. The first 1,000."""
     outliers: list[ListedFlight]
     """Flights that do not follow the flow, whether kept or removed. The first 1,000."""
+    normal_lines: list[NormalLine] | None = None
+    """The gates, where the representation has them. Another fit can be given the same."""
     candidates: list[Candidate]
     """What was tried, where the settings left a choice."""
     scores: Scores
@@ -72,6 +74,7 @@ def fit_flow(flights: Flights, settings: FitSettings, progress: Progress = no_pr
         flights=len(flights),
         left_out=left_out[:_MOST_LISTED],
         outliers=listed,
+        normal_lines=model.generator.normal_lines if isinstance(model.generator, PaperGenerator) else None,
         candidates=candidates,
         scores=scores,
     )
@@ -93,12 +96,13 @@ def _dimensions(flights: Flights, settings: FitSettings) -> int:
 def _without(flights: Flights, reasons: Reasons, settings: FitSettings) -> tuple[Flights, list[ListedFlight]]:
     """Leave some flights out, and check that the others can be fitted as asked."""
     kept = flights.take(np.setdiff1d(np.arange(len(flights)), list(reasons))) if reasons else flights
+    listed = _listed(flights, reasons)
     if len(kept) < LEAST_FLIGHTS:
-        causes = Counter(why.split(":")[0].split(" to flight")[0] for why in reasons.values())
-        lost = "".join(f" {count} left out: {why}." for why, count in causes.items())
+        first = "".join(f" Flight {f.flight!r:.80}: {f.reason}." for f in listed[:3])
         raise InvalidInputError(
-            f"Too few flights: a fit needs at least {LEAST_FLIGHTS} different ones, and has {len(kept)}.{lost} "
-            "Upload more flights."
+            f"Too few flights: a fit needs at least {LEAST_FLIGHTS} different ones, and has {len(kept)}. "
+            + (f"It left out {len(reasons)}.{first} " if reasons else "")
+            + "Upload more flights."
         )
     if settings.components and settings.components > len(kept):
         raise InvalidInputError(
@@ -110,7 +114,7 @@ def _without(flights: Flights, reasons: Reasons, settings: FitSettings) -> tuple
             f"The reference {settings.reference!r:.80} is not among the dataset's usable flights. "
             f"Give a flight's id, such as {str(kept.ids[0])!r:.80}, or leave `reference` out."
         )
-    return kept, _listed(flights, reasons)
+    return kept, listed
 
 
 def _listed(flights: Flights, reasons: Reasons) -> list[ListedFlight]:

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from app.core.flights import Flights
-from app.core.types import Progress, Schema
+from app.core.types import Ints, Progress, Schema
 from app.flows.methods import METHODS
 from app.flows.settings import FitSettings
 from app.scoring.classifier import classifier_auc
@@ -17,6 +17,7 @@ from app.scoring.report import Scores, score
 from app.scoring.tracks import Alignment, Tracks, align
 
 _LEAST_SEEN = 10
+_FLIGHTS_A_STRATUM = 20
 _MOST_SEEN, _MOST_HELD_OUT = 2000, 500
 _JUDGED_SAMPLES, _SCORED_SAMPLES = 600, 1000
 _LEAST_NOVELTY, _MOST_NEAR_COPIES = 0.85, 0.2  # what chance alone can give an honest model
@@ -42,12 +43,20 @@ class Split:
 
     @classmethod
     def of(cls, flights: Flights, settings: FitSettings, number: int) -> Self:
-        """Hold out half of the flights, within limits. A named reference is always seen."""
+        """Hold out half of the flights, within limits, evenly across the flow. A named reference is seen."""
         rng = np.random.default_rng([settings.seed, number])
-        order = np.argsort(rng.random(len(flights)) + (flights.ids.astype(str) == settings.reference))
-        count = min(len(flights) // 2, len(flights) - _LEAST_SEEN, _MOST_HELD_OUT)
-        seen, held_out = order[count:][-_MOST_SEEN:], order[:count]
-        return cls(flights.take(seen), flights.take(held_out), int(rng.integers(2**32)))
+        is_reference = flights.ids.astype(str) == settings.reference
+        part = flights.take(
+            np.argsort(rng.random(len(flights)) - is_reference)[: _MOST_SEEN + _MOST_HELD_OUT]
+        )
+        # Two plain random halves often differ by more than a good model does from either.
+        stratum = _ranks_across(part) // _FLIGHTS_A_STRATUM
+        order = np.argsort(stratum + rng.random(len(part)))
+        order = order[part.ids[order].astype(str) != settings.reference]
+        count = min(len(part) // 2, len(part) - _LEAST_SEEN, _MOST_HELD_OUT)
+        is_held_out = np.zeros(len(part), bool)
+        is_held_out[order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]] = True
+        return cls(part.take(~is_held_out), part.take(is_held_out), int(rng.integers(2**32)))
 
     def scores(self, settings: FitSettings, progress: Progress) -> Scores:
         samples = self._samples(settings, _SCORED_SAMPLES, progress)
@@ -75,12 +84,19 @@ class Split:
         return generator.sample(self.seed, np.arange(count))
 
 
+def _ranks_across(flights: Flights) -> Ints:
+    """Each flight's rank along the direction in which the tracks differ most."""
+    outlines = align([flights], points=8)[0].vectors
+    scores = np.linalg.svd(outlines - outlines.mean(axis=0), full_matrices=False).U[:, 0]
+    return scores.argsort().argsort()
+
+
 def _alignment(settings: FitSettings) -> Alignment:
     return "time" if settings.dimensions == 4 else "distance"
 
 
 def _misplacement(samples: Tracks, seen: Tracks, real: Tracks) -> float:
-    """How much further samples are from real flights, in e-distance, than seen flights are, on a log scale."""
+    """By how much the samples' e-distance from real flights exceeds the seen flights', on a log scale."""
     size = min(len(samples), len(seen))
     sets = [samples.at_most(size, seed) for seed in range(4)]
     energy = np.mean([energy_distance(tracks.vectors, real.vectors) for tracks in sets])

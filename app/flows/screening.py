@@ -110,7 +110,7 @@ def _first_turns(shapes: _Shapes) -> Reasons:
     # Early is further ahead of soon than soon is of usual, so a flow with a wide spread keeps its tail.
     is_early = (side == usual_side) & (after_m < soon_m * min(0.6, (soon_m / usual_m) ** 1.2))
     early = {
-        flight: f"early turn: after {after_m[flight] / 1000:.1f} km, and the flow after {usual_m / 1000:.1f} km"
+        flight: f"early turn: after {after_m[flight] / 1000:.1f} km, the flow after {usual_m / 1000:.1f} km"
         for flight in _exceptions(is_early)
     }
     return early | {

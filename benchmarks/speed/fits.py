@@ -64,7 +64,7 @@ def upload(server: Server, count: int) -> str:
 def gate_offsets(count: int) -> np.ndarray:
     flights = go_arounds(count, seed=1, step_s=20)
     reference = flights.take(flights.ids == best_reference(flights, 30, RUNWAY_14_END, seed=0))
-    return Encoding(RUNWAY_14_END, Gates.normal_to(reference, 30, RUNWAY_14_END), is_4d=False).encode(flights)
+    return Encoding(RUNWAY_14_END, Gates.normal_to(reference, 30, RUNWAY_14_END), None).encode(flights)
 
 
 def fit_defaults(rows: np.ndarray) -> pv.Vinecop:

@@ -7,6 +7,7 @@ from pydantic import ValidationError
 from app.core.artefact import Artefact
 from app.core.errors import InvalidInputError
 from app.flows.fitting import fit_flow
+from app.flows.holdout import Split
 from app.flows.methods import METHODS
 from app.flows.model import FlowModel
 from app.flows.selection import choose
@@ -14,6 +15,7 @@ from app.flows.settings import FitSettings
 from app.flows.simulation import departures, go_arounds
 from tests.flows.drawn import from_paths, paths_of, with_holding
 
+ELSEWHERE = {"longitude_deg": 0, "latitude_deg": 0, "bearing_deg": 0}
 MVN = FitSettings(method="mvn", representation="points")
 
 
@@ -58,6 +60,15 @@ def test_auto_without_times_keeps_two_branches_apart():
     assert np.mean((end_deg > 8.55) & (end_deg < 8.75)) < 0.02
 
 
+@pytest.mark.parametrize(("count", "held_out"), [(15, 5), (41, 20)])
+def test_a_split_shares_no_flight_and_sees_the_reference(count, held_out):
+    flights = go_arounds(count)
+    for number in range(10):
+        split = Split.of(flights, FitSettings(reference="SIM-GA-0003"), number)
+        assert sorted([*split.seen.ids, *split.held_out.ids]) == list(flights.ids)
+        assert len(split.held_out) == held_out and "SIM-GA-0003" in split.seen.ids
+
+
 def test_a_fit_is_reproducible_and_reports_its_choices():
     settings = FitSettings(method="gmm", representation="gates", points=12, seed=5)
     first, again = (fit_flow(go_arounds(40), settings) for _ in range(2))
@@ -86,7 +97,8 @@ def test_settings_at_their_limits_fit_fifteen_flights(extra):
     ("flights", "settings", "cause"),
     [
         (go_arounds(14), {}, "at least 15"),
-        (go_arounds(1).take(np.zeros(40, int)), {}, "39 left out: it is identical"),
+        (go_arounds(1).take(np.zeros(40, int)), {}, "left out 39.* identical to flight"),
+        (go_arounds(20), {"normal_lines": [ELSEWHERE] * 4}, "cross only 0%"),
         (go_arounds(20), {"components": 21}, "21 components"),
         (go_arounds(20), {"reference": "nobody"}, "'nobody' is not among"),
         (replace(go_arounds(20), altitude_m=None), {"dimensions": 4}, "no altitudes"),

@@ -16,7 +16,9 @@ from app.flows.paper.points import Points
 from app.flows.paper.vine import Vine, fit_pairs
 from app.flows.settings import FitSettings, NormalLine
 from app.flows.simulation import go_arounds
+from benchmarks import table1
 from tests.flows.drawn import PLANE, from_paths, paths_of, with_holding
+from tests.real_data import real_file
 
 EAST = np.linspace(0, 9000, 91) + 0j
 KINDS = [(method, name) for method in ("mvn", "gmm", "vine") for name in ("gates", "points")]
@@ -42,6 +44,14 @@ def test_given_lines_may_point_either_way():
     assert np.allclose(Gates.given(lines, PLANE).forward, [1, 0], atol=0.002)
 
 
+def test_gates_can_be_handed_to_another_fit():
+    gates = Gates.normal_to(go_arounds(1), 30, PLANE)
+    again = Gates.given(gates.lines(PLANE), PLANE)
+    assert np.allclose(again.centre_m, gates.centre_m) and np.allclose(
+        again.forward, gates.forward, atol=1e-4
+    )
+
+
 def test_a_missed_gate_takes_the_next_position_and_a_short_track_its_end():
     gates = Gates.normal_to(from_paths([EAST]), 10, PLANE)
     x_m = gates.read(from_paths([np.linspace(1500, 8900, 50) + 0j]), PLANE).x_m[0]
@@ -58,7 +68,7 @@ def test_the_reference_is_a_whole_and_regular_flight():
 def test_decoding_gives_the_flights_back(is_gates):
     flights = go_arounds(40)
     reference = flights.take(flights.ids == best_reference(flights, 30, PLANE, seed=0))
-    encoding = Encoding(PLANE, Gates.normal_to(reference, 30, PLANE) if is_gates else Points(30), is_4d=True)
+    encoding = Encoding(PLANE, Gates.normal_to(reference, 30, PLANE) if is_gates else Points(30), 0.0)
     back = encoding.decode(encoding.encode(flights), np.arange(40))
     a, b = (spaced(tracks, 50, "time", PLANE) for tracks in (flights, back))
     assert np.median(np.hypot(a.x_m - b.x_m, a.y_m - b.y_m)) < 60
@@ -154,9 +164,21 @@ def test_columns_that_never_vary_stay_so(method, representation):
     assert np.allclose(samples.time_s[29::30], 90, atol=0.5)
 
 
+def test_no_sample_is_lower_than_every_real_flight():
+    flights = go_arounds(15)
+    samples = fitted(flights, "mvn", "points").sample(0, np.arange(1000))
+    assert samples.altitude_m.min() == flights.altitude_m.min()
+
+
 def test_dense_and_sparse_tracks_give_one_model():
     dense, sparse = (
         replace(go_arounds(40, step_s=step_s), time_s=None, altitude_m=None) for step_s in (1, 15)
     )
     a, b = (fitted(flights, "mvn", "points", 2).density.means for flights in (dense, sparse))
     assert abs((a - b).reshape(30, 2) - (a - b).reshape(30, 2).mean(axis=0)).max() < 30
+
+
+def test_table_1_is_within_a_quarter_of_the_paper():
+    for row, (figures, _, _) in table1.rebuild(real_file("zurich"), sets=8).items():
+        assert figures[-1] < 1.25 * table1.PAPER[row][-1], row
+        assert figures[:3] == pytest.approx(table1.PAPER[row][:3], rel=0.25), row

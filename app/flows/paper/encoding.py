@@ -29,7 +29,11 @@ _LOG_SPEED_RANGE = (-7.0, 7.0)
 class Encoding:
     plane: Plane
     representation: Gates | Points
-    is_4d: bool
+    lowest_altitude_m: float | None  # of the real flights, as a Gaussian knows no ground; None in 2D
+
+    @property
+    def is_4d(self) -> bool:
+        return self.lowest_altitude_m is not None
 
     @property
     def blocks(self) -> list[int]:
@@ -46,7 +50,7 @@ class Encoding:
         x_m, y_m = self.representation.restore(rows[:, :lateral])
         time_s = altitude_m = None
         if self.is_4d:
-            altitude_m = rows[:, lateral : lateral + nodes].ravel()
+            altitude_m = rows[:, lateral : lateral + nodes].clip(self.lowest_altitude_m).ravel()
             elapsed_s = self._stretches_m(x_m, y_m) / np.exp(
                 rows[:, lateral + nodes :].clip(*_LOG_SPEED_RANGE)
             )
@@ -61,9 +65,10 @@ class Encoding:
 
     def to_artefact(self) -> Artefact:
         kind = next(name for name, cls in REPRESENTATIONS.items() if isinstance(self.representation, cls))
-        document = {"kind": kind, "nodes": self.representation.nodes, "is_4d": self.is_4d}
+        document = {"kind": kind, "nodes": self.representation.nodes, "plane": asdict(self.plane)}
         return Artefact.of(
-            document | {"plane": asdict(self.plane)}, representation=self.representation.to_artefact()
+            document | {"lowest_altitude_m": self.lowest_altitude_m},
+            representation=self.representation.to_artefact(),
         )
 
     @classmethod
@@ -72,7 +77,7 @@ class Encoding:
         representation = REPRESENTATIONS[stored.kind].from_artefact(
             artefact.part("representation"), stored.nodes
         )
-        return cls(stored.plane, representation, stored.is_4d)
+        return cls(stored.plane, representation, stored.lowest_altitude_m)
 
     def _encode(self, flights: Flights) -> Floats:
         tracks = self.representation.read(flights, self.plane)
@@ -99,6 +104,6 @@ class Encoding:
 class _Stored(Schema):
     kind: Literal["gates", "points"]
     nodes: int = Field(ge=4, le=MAX_POINTS)
-    is_4d: bool
+    lowest_altitude_m: float | None
     plane: Plane
     representation: Json

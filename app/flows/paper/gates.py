@@ -8,7 +8,7 @@ import numpy as np
 from app.core.artefact import Artefact
 from app.core.curves import DenseTracks, spaced
 from app.core.flights import Flights
-from app.core.geodesy import Plane
+from app.core.geodesy import Plane, distance_and_bearing
 from app.core.jit import kernel
 from app.core.types import Floats
 from app.flows.settings import NormalLine
@@ -48,6 +48,15 @@ class Gates:
         is_backward = (forward * np.gradient(centre_m, axis=0)).sum(axis=1, keepdims=True) < 0
         return cls(centre_m, np.where(is_backward, -forward, forward))
 
+    def lines(self, plane: Plane) -> list[NormalLine]:
+        """The inverse of `given`."""
+        centre, left = (plane.unproject(*self.restore(np.full(self.nodes, m))) for m in (0.0, 100.0))
+        bearings_deg = np.degrees(distance_and_bearing(*centre, *left)[1]) % 360
+        return [
+            NormalLine(longitude_deg=longitude, latitude_deg=latitude, bearing_deg=bearing)
+            for longitude, latitude, bearing in zip(*centre, bearings_deg, strict=True)
+        ]
+
     @property
     def nodes(self) -> int:
         return len(self.centre_m)
@@ -64,6 +73,11 @@ class Gates:
     def restore(self, columns: Floats) -> tuple[Floats, Floats]:
         (x_m, y_m), (east, north) = self.centre_m.T, self.forward.T
         return x_m - columns * north, y_m + columns * east
+
+    def share_crossed(self, flights: Flights, plane: Plane) -> float:
+        tracks = self.read(flights, plane)
+        x_m, y_m = self.restore(self.reduce(tracks))
+        return float(np.mean(np.hypot(x_m - tracks.x_m, y_m - tracks.y_m) < 1))
 
     def to_artefact(self) -> Artefact:
         return Artefact(arrays={"centre_m": self.centre_m, "forward": self.forward})

@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from app.core.artefact import Artefact
+from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.geodesy import Plane
 from app.core.types import Ints, Progress
@@ -14,7 +15,8 @@ from app.flows.paper.gates import Gates, best_reference
 from app.flows.paper.gaussian import Mixture
 from app.flows.paper.points import Points
 from app.flows.paper.vine import Vine
-from app.flows.settings import FitSettings
+from app.flows.settings import FitSettings, NormalLine
+from app.flows.subsets import at_most
 
 DENSITIES: dict[str, type[Mixture] | type[Vine]] = {"gmm": Mixture, "mvn": Mixture, "vine": Vine}
 
@@ -41,10 +43,16 @@ class PaperGenerator:
     def fit(cls, flights: Flights, settings: FitSettings, progress: Progress) -> tuple[Self, FitSettings]:
         plane = Plane.around(flights.longitude_deg, flights.latitude_deg)
         representation, settings = _representation(flights, plane, settings)
-        encoding = Encoding(plane, representation, settings.dimensions == 4)
+        altitude_m = flights.altitude_m if settings.dimensions == 4 else None
+        encoding = Encoding(plane, representation, None if altitude_m is None else float(altitude_m.min()))
         rows = encoding.encode(flights)
         density, settings = DENSITIES[settings.method].fit(rows, encoding.blocks, settings, progress)
         return cls(settings.method, encoding, density), settings.but(points=representation.nodes)
+
+    @property
+    def normal_lines(self) -> list[NormalLine] | None:
+        gates = self.encoding.representation
+        return gates.lines(self.encoding.plane) if isinstance(gates, Gates) else None
 
     def sample(self, seed: int, indexes: Ints) -> Flights:
         return self.encoding.decode(self.density.sample(seed, indexes), indexes)
@@ -67,7 +75,13 @@ def _representation(
     if settings.representation == "points":
         return Points(nodes), settings
     if settings.normal_lines:
-        return Gates.given(settings.normal_lines, plane), settings
+        gates = Gates.given(settings.normal_lines, plane)
+        if (share := gates.share_crossed(at_most(flights, 100, settings.seed), plane)) < 0.5:
+            raise InvalidInputError(
+                f"The flights cross only {share:.0%} of `normal_lines`. Give lines across the flow, in the "
+                "order in which it is flown, or leave them out."
+            )
+        return gates, settings
     reference = settings.reference or best_reference(flights, nodes, plane, settings.seed)
     flight = flights.take(np.flatnonzero(flights.ids.astype(str) == reference)[:1])
     return Gates.normal_to(flight, nodes, plane), settings.but(reference=reference)

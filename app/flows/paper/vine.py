@@ -106,7 +106,7 @@ def fit_pairs(rows: Floats, seed: int, progress: Progress) -> tuple[list[list["B
 
 
 def _partial_correlations(earlier: Floats, later: Floats) -> Floats:
-    """Carry the vine on with Gaussian pairs, from (pair, flight) normal scores, as deep as the flights allow."""
+    """Carry on with Gaussian pairs, from (pair, flight) normal scores, as deep as the flights allow."""
     pairs, flights = earlier.shape
     correlations = np.zeros((pairs + _SELECTED_TREES, min(pairs - 1, flights // 4)))
     for tree in range(correlations.shape[1]):
