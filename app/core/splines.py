@@ -12,7 +12,8 @@ from app.core.types import Floats, Ints
 
 # A piece of degree n bends only within about 1/n of its ends. That reach is limited in two ways.
 REACH_STEPS = 10.0  # times the shorter neighbour: noise beside a gap swings the curve by about this multiple
-REACH_S = 60.0  # about one turn, or the flight's usual step where that is longer
+REACH_S = 25.0  # about half a turn; or the usual step, in a flight that is evenly sparse
+EVEN_SPREAD = 0.4  # the mean deviation of the steps' logarithms; a track simplified to its corners has more
 MAX_DEGREE = 100_000
 
 
@@ -38,12 +39,8 @@ def fit_bends(offsets: Ints, knots: Floats, values: Floats) -> tuple[Floats, Int
         if last - first < 2:
             continue
         # An end's bend is `near` times the next one's less `far` times the one after.
-        head_near, head_far = _end_rule(
-            knots[first + 1] - knots[first], knots[first + 2] - knots[first + 1], last - first
-        )
-        tail_near, tail_far = _end_rule(
-            knots[last] - knots[last - 1], knots[last - 1] - knots[last - 2], last - first
-        )
+        head_near, head_far = _end_rule(knots, degrees, first, first + 1, last - first)
+        tail_near, tail_far = _end_rule(knots, degrees, last - 1, last - 2, last - first)
         for k in range(first + 1, last):  # the tridiagonal system, by elimination
             before, after = knots[k] - knots[k - 1], knots[k + 1] - knots[k]
             left, right = before / degrees[k - 1], after / degrees[k]
@@ -68,25 +65,34 @@ def fit_bends(offsets: Ints, knots: Floats, values: Floats) -> tuple[Floats, Int
 
 @kernel
 def _choose_degrees(knots: Floats, degrees: Ints) -> None:
-    pieces, usual = len(knots) - 1, 0.0
+    pieces, even_step = len(knots) - 1, -1.0
     degrees[pieces] = 3
     for k in range(pieces):
         span = knots[k + 1] - knots[k]
         before = knots[k] - knots[k - 1] if k > 0 else np.inf
         after = knots[k + 2] - knots[k + 1] if k + 1 < pieces else np.inf
-        if usual == 0 and span > 3 * REACH_S:  # the geometric mean, which most flights never need
-            for j in range(pieces):
-                usual += math.log(knots[j + 1] - knots[j]) / pieces
-            usual = math.exp(usual)
-        reach = min(REACH_STEPS * min(before, after), max(REACH_S, min(before, after, usual)))
+        if even_step < 0 and span > 3 * REACH_S:  # most flights never need it
+            even_step = _even_step(knots)
+        reach = min(REACH_STEPS * min(before, after), max(REACH_S, min(before, after, even_step)))
         degrees[k] = int(min(max(span / reach, 3.0), MAX_DEGREE))
 
 
 @kernel
-def _end_rule(outer: float, inner: float, pieces: int) -> tuple[float, float]:
-    """Not-a-knot, unless the two end pieces differ so much in length that it would extrapolate noise."""
-    ratio = outer / inner
-    if not 1 / 3 <= ratio <= 3:
+def _even_step(knots: Floats) -> float:
+    """The geometric mean of the steps if they are even, and otherwise zero."""
+    pieces, mean, spread = len(knots) - 1, 0.0, 0.0
+    for k in range(pieces):
+        mean += math.log(knots[k + 1] - knots[k]) / pieces
+    for k in range(pieces):
+        spread += abs(math.log(knots[k + 1] - knots[k]) - mean) / pieces
+    return math.exp(mean) if spread < EVEN_SPREAD else 0.0
+
+
+@kernel
+def _end_rule(knots: Floats, degrees: Ints, outer: int, inner: int, pieces: int) -> tuple[float, float]:
+    """Not-a-knot, unless the two end pieces are so long or so unlike that it would extrapolate noise."""
+    ratio = (knots[outer + 1] - knots[outer]) / (knots[inner + 1] - knots[inner])
+    if not 1 / 3 <= ratio <= 3 or max(degrees[outer], degrees[inner]) > 3:
         return 0.0, 0.0
     return (1.0, 0.0) if pieces == 2 else (1 + ratio, ratio)
 

@@ -110,3 +110,11 @@ def test_a_turn_is_not_carried_into_the_long_legs_of_a_simplified_track():
     found_x_m, found_y_m = ZURICH.project(read.longitude_deg, read.latitude_deg)
     assert abs(CubicSpline(time_s, x_m + 1j * y_m)(read.time_s) - on_chords).max() > 100_000
     assert abs(found_x_m + 1j * found_y_m - on_chords).max() < 7000
+
+
+def test_an_evenly_sparse_flight_keeps_its_plain_spline():
+    track = circle(np.arange(0, 6000, 400.0), radius_m=200_000, speed_ms=230)
+    read = curves.every(flights_of(track), 20.0)
+    np.testing.assert_allclose(
+        np.hypot(*ZURICH.project(read.longitude_deg, read.latitude_deg)), 200_000, atol=300
+    )
