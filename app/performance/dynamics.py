@@ -73,7 +73,9 @@ def forces_n(
     unit_n = 0.7 * SEA_LEVEL_PRESSURE_PA * ratio * mach * mach * tables.wing_area_m2
     height, speed, warmth = place(altitude_m, ALTITUDE_M), place(mach, MACH), place(warmth_k, WARMTH_K)
     friction = place(read_3d(tables.friction, height, speed, warmth), FRICTION)
-    drag = read_3d(tables.drag, place(mach, FINE_MACH), place(mass_kg * GRAVITY_MS2 / unit_n, LIFT), friction)
+    lift = mass_kg * GRAVITY_MS2 / unit_n
+    drag = read_3d(tables.drag, place(mach, FINE_MACH), place(lift, LIFT), friction)
+    drag *= max(lift / LIFT.last, 1.0) ** 2  # beyond the table nearly all drag is induced
     return drag * unit_n, read_3d(tables.climb_thrust_n, height, speed, warmth) * ratio
 
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import AfterValidator, Field
 
+from app.core.airports import airport
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights, texts
 from app.core.types import Floats, Json, Schema
@@ -57,6 +58,8 @@ class FlightPlan(Schema):
 
     def to_flights(self) -> Flights:
         """A set of one flight. A point that repeats the time before it is dropped."""
+        for code in filter(None, (self.origin, self.destination)):
+            airport(code)  # refuses an unknown one
         rows = [
             (p.time.timestamp(), p.longitude, p.latitude, p.altitude_ft, p.wind_east_kt, p.wind_north_kt, p.temperature_c)
             for p in self.points

@@ -49,8 +49,10 @@ class Prediction:
     def kpis(self, taxi: Taxi, case: int = 0) -> Kpis:
         return Kpis.of(self.fuel_kg[case], self.steps[-1, _TIME], self.steps[-1, _DISTANCE], taxi)
 
-    def phases(self, case: int = 0) -> Phases:
-        return Phases.of(self.time_s, self.steps[:, _ALTITUDE], self.steps[:, _DISTANCE], self.mass_kg[case])
+    def phases(self, case: int = 0, fuel_kg: float | None = None) -> Phases:
+        """`fuel_kg` scales the phases' fuel to another total."""
+        mass_kg = self.mass_kg[case] * (1 if fuel_kg is None else fuel_kg / self.fuel_kg[case])
+        return Phases.of(self.time_s, self.steps[:, _ALTITUDE], self.steps[:, _DISTANCE], mass_kg)
 
 
 def predict(
@@ -75,7 +77,7 @@ def burn(
     """`predict` for a profile that has been checked."""
     steps = _cut_into_steps(
         aircraft.tables, profile.time_s, profile.altitude_m, profile.distance_m, profile.tas_ms,
-        profile.leg_means(profile.warmth_k_s), float(profile.start.field_m), float(profile.end.field_m),
+        profile.leg_means(profile.warmth_k_s), profile.start.field_m, profile.end.field_m,
     )  # fmt: skip
     by_payload = payload_fraction is not None
     given_kg = aircraft.landing_mass_kg(np.asarray(payload_fraction)) if by_payload else takeoff_mass_kg

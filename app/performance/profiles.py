@@ -13,7 +13,15 @@ from app.core.jit import kernel
 from app.core.types import Bools, Floats
 from app.core.units import M_PER_FT, M_PER_NM
 from app.performance.atmosphere import isa_temperature_k
-from app.performance.routes import LONGEST_ROUTE_M, along_track, legs, subdivide
+from app.performance.routes import (
+    LONGEST_ROUTE_M,
+    Route,
+    along_track,
+    lay_course,
+    legs,
+    subdivide,
+    with_weather,
+)
 from app.performance.weather import WeatherField
 
 SAME_LEVEL_M = 150 * M_PER_FT
@@ -51,6 +59,7 @@ class Profile:
     tailwind_m: Floats  # summed over time
     crosswind_m: Floats
     warmth_k_s: Floats
+    given_points: Floats  # how many points came before
     start: End
     end: End
     has_wind: bool
@@ -103,7 +112,9 @@ class Profile:
             for name, at in (("origin", 0), ("destination", -1))
         )
         notes += _partial(start, end, altitude_m)
-        columns = np.vstack([time_s, altitude_m, longitude, latitude, air, sums]).compress(kept, axis=1)
+        columns = np.vstack(
+            [time_s, altitude_m, longitude, latitude, air, sums, np.arange(len(kept))]
+        ).compress(kept, axis=1)
         return cls(
             **dict(zip(_COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,
             has_temperature=has_temperature, time_rounding_s=time_rounding_s,
@@ -118,6 +129,22 @@ class Profile:
         """Add a tailwind that is given as its sum at some times."""
         return replace(self, tailwind_m=self.tailwind_m + np.interp(self.time_s, time_s, tailwind_m))
 
+    def route(self) -> Route:
+        """The same path, for the optimiser. Without a file, each point's weather holds at every altitude."""
+        course, longitude, latitude = lay_course(
+            self.longitude_deg, self.latitude_deg, self.start.field_m, self.end.field_m
+        )
+        if self.weather is not None:
+            course = with_weather(course, longitude, latitude, self.start_epoch_s, self.weather)
+        else:
+            along_m = course.distance_m * (self.distance_m[-1] / course.distance_m[-1])
+            air = [
+                np.interp(along_m, self.distance_m, v)
+                for v in (self.wind_east_ms, self.wind_north_ms, self.warmth_k)
+            ]
+            course = course._replace(air=np.stack(air, axis=-1).reshape(-1, 1, 3))
+        return Route(course, longitude, latitude)
+
     def leg_means(self, sums: Floats) -> Floats:
         return (sums[1:] - sums[:-1]) / (self.time_s[1:] - self.time_s[:-1])
 
@@ -129,7 +156,7 @@ class Profile:
 
 _COLUMNS = (
     "time_s", "altitude_m", "longitude_deg", "latitude_deg", "wind_east_ms", "wind_north_ms", "warmth_k",
-    "distance_m", "tailwind_m", "crosswind_m", "warmth_k_s",
+    "distance_m", "tailwind_m", "crosswind_m", "warmth_k_s", "given_points",
 )  # fmt: skip
 
 
@@ -255,7 +282,7 @@ def _rounding(values: Floats, units: tuple[float, ...], tolerance: float) -> flo
 def _end(code: str, longitude_deg: float, latitude_deg: float, altitude_m: float) -> End:
     field = find_airport(code) if code else None
     if field is None:
-        return End(altitude_m, 0.0) if altitude_m < _LOW_OVER_FIELD_M else End(0.0, np.nan)
+        return End(float(altitude_m), 0.0) if altitude_m < _LOW_OVER_FIELD_M else End(0.0, np.nan)
     away_m = float(
         distance_and_bearing(longitude_deg, latitude_deg, field.longitude_deg, field.latitude_deg)[0]
     )

@@ -1,6 +1,19 @@
 """One router a resource, in the order that `/docs` shows them."""
 
-from app.api.routes import datasets, encounters, extractions, flows, health, jobs, scores, weather
+from app.api.routes import (
+    datasets,
+    encounters,
+    estimates,
+    extractions,
+    flows,
+    health,
+    jobs,
+    maps,
+    page,
+    scores,
+    trajectories,
+    weather,
+)
 
 ROUTERS = [
     datasets.router,
@@ -8,7 +21,11 @@ ROUTERS = [
     flows.router,
     scores.router,
     encounters.router,
+    trajectories.router,
     weather.router,
+    estimates.router,
+    maps.router,
     jobs.router,
     health.router,
+    page.router,
 ]

@@ -1,0 +1,187 @@
+"""The errors that a plan's misfits may hold, as covariances. Nobody knows their form, so several compete."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.types import Floats
+from app.estimation.evidence import Evidence
+from app.performance.dynamics import SPEED_LIMIT_M
+
+
+class Noise(NamedTuple):
+    """One guess at the sizes of the errors, as standard deviations."""
+
+    weight: float
+    point_wind_ms: float = 0.0  # independent at each point
+    local_wind_ms: float = 0.0  # smooth over hundreds of kilometres
+    steady_wind_ms: float = 0.0  # the same all the way, or growing with altitude or with the wind
+    climate: float = 0.0  # 1 where the wind is unknown
+    rate: float = 0.0  # of each leg's vertical rate: a share of it
+    foreign: float = 0.0  # 1 for the usual difference between the engine and a real flight or another planner
+
+
+# A forecast's wind is wrong by 3 to 5 m/s at cruising levels.
+_OF_ENGINE = (
+    Noise(0.15, 0.03, 0.03, 0.03, rate=0.001),
+    Noise(0.10, 0.5, 0.5, 0.5, rate=0.003),
+    Noise(0.10, 2.5, 0.2, 0.2, rate=0.003),
+    Noise(0.10, 4.5, 0.2, 0.2, rate=0.003),
+    Noise(0.15, 0.3, 4.0, 1.0, rate=0.003),
+    Noise(0.15, 0.1, 0.1, 4.0, rate=0.003),
+    Noise(0.10, 1.5, 2.0, 3.0, rate=0.003),
+    Noise(0.10, 4.0, 3.0, 4.0, rate=0.003),
+    Noise(0.05, 3.0, 4.0, 5.0, rate=0.015),
+)
+_OF_ENGINE_WITHOUT_WIND = (Noise(0.7, climate=1, rate=0.005), Noise(0.3, climate=1, rate=0.02))
+_FOREIGN_SIZES = {0.4: 0.15, 1.0: 0.7, 3.0: 0.15}  # and their weights
+POOR = 3.0
+
+_UNKNOWN_WARMTH_K = 7.0
+_WARMTH_ERROR_K_PER_MS = 0.2  # a forecast that is 4 m/s out in wind is about 1 K out
+_TEMPERATURE_K = 235.0
+
+
+def candidates(has_wind: bool) -> tuple[Noise, ...]:
+    wind = (
+        {"point_wind_ms": 1.0, "local_wind_ms": 3.0, "steady_wind_ms": 2.0} if has_wind else {"climate": 1.0}
+    )
+    foreign = (Noise(weight, foreign=size, **wind) for size, weight in _FOREIGN_SIZES.items())
+    return (*(_OF_ENGINE if has_wind else _OF_ENGINE_WITHOUT_WIND), *foreign)
+
+
+@dataclass(frozen=True)
+class Covariances:
+    noises: tuple[Noise, ...]
+    whiteners: Floats  # (noise, misfit, misfit) the inverse of each covariance's Cholesky factor
+    log_determinants: Floats  # (noise,)
+    winds: Floats  # (noise, leg, leg) the part that is the wind's
+
+    @classmethod
+    def of(cls, evidence: Evidence) -> "Covariances":
+        from scipy.linalg import lapack
+
+        noises, count = candidates(evidence.profile.has_wind), len(evidence.duration_s)
+        _, *wind_sizes, rate, foreign = np.array(noises).T ** 2
+        winds = np.tensordot(np.transpose(wind_sizes), _wind_shapes(evidence), 1)
+        warmth_k2 = _WARMTH_ERROR_K_PER_MS**2 * (wind_sizes[1] + wind_sizes[2])
+        warmth_k2 = warmth_k2 + (not evidence.profile.has_temperature) * _UNKNOWN_WARMTH_K**2
+        shapes = [_rounding(evidence), _warmth(evidence), _rates(evidence), _foreign(evidence)]
+        total = np.tensordot(np.column_stack([np.ones(len(noises)), warmth_k2, rate, foreign]), shapes, 1)
+        total[:, :count, :count] += winds
+        factors = np.linalg.cholesky(total)
+        whiteners = np.array([lapack.dtrtri(factor, lower=1)[0] for factor in factors])
+        return cls(noises, whiteners, 2 * np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1), winds)
+
+    def missing_tailwind_m(self, noise: int, misfits: Floats) -> Floats:
+        """(leg,) the drift that best explains these misfits."""
+        whitener, wind = self.whiteners[noise], self.winds[noise]
+        return -wind @ (whitener.T @ (whitener @ misfits))[: len(wind)]
+
+
+def _wind_shapes(evidence: Evidence) -> Floats:
+    """(4, leg, leg) the covariance of the drift for each form of wind error, in `Noise`'s order."""
+    profile, altitude_m, duration_s = evidence.profile, evidence.altitude_m, evidence.duration_s
+    along_m = (profile.distance_m[1:] + profile.distance_m[:-1]) / 2
+    aligned = np.cos(evidence.bearing[:, None] - evidence.bearing)
+    vertical = _smooth(altitude_m, 5_000)
+    near, far = _smooth(along_m, 300_000) * aligned, _smooth(along_m, 1_200_000) * aligned
+
+    given = np.diff(profile.given_points)  # a leg's wind is the mean over the points that it was made of
+    point = _at_ends(0.5 / given, 0.5 / given)
+    point = point @ point.T + np.diag((given - 1) / given**2)
+    local = 0.35 * (near + far) * (0.5 + 0.5 * vertical) + 0.28 * _smooth(along_m, 500_000)
+    local += np.diag(0.02 + 0.1 * (np.diff(profile.distance_m) / 500_000) ** 2)
+    height, tailwind = altitude_m / 11_000, profile.leg_means(profile.tailwind_m) / 40
+    steady = (
+        0.5 * aligned + 0.25 + 0.25 * aligned * np.outer(height, height) + 0.1 * np.outer(tailwind, tailwind)
+    )
+    # Each component of the wind spreads by 5 m/s near the ground and by 20 m/s at the jet streams' level.
+    spread_ms = 5 + 15 * height.clip(0, 1)
+    climate = np.outer(spread_ms, spread_ms) * (0.85 * far + 0.15 * near) * (0.6 + 0.4 * vertical) + np.eye(
+        len(given)
+    )
+    return np.array([point, local, steady, climate]) * np.outer(duration_s, duration_s)
+
+
+def _rounding(evidence: Evidence) -> Floats:
+    """From rounded times and altitudes, and from what happens unseen between two points."""
+    profile, moving, rise_m = evidence.profile, evidence.moving, evidence.rise_m
+    ones = np.ones(len(rise_m))
+    by_time = np.vstack([_at_ends(-evidence.tas_ms, evidence.tas_ms), _at_ends(-ones, ones)[moving]])
+    slowness = evidence.duration_s / np.where(moving, rise_m, np.inf)
+    by_altitude = np.vstack([_at_ends(0 * ones, 0 * ones), _at_ends(slowness, -slowness)[moving]])
+    by_altitude[:, evidence.top_of_climb : evidence.top_of_descent + 1] *= (
+        0.3  # a level is a round number anyway
+    )
+    time_s2, altitude_m2 = (
+        profile.time_rounding_s**2 / 12 + 0.02**2,
+        profile.altitude_rounding_m**2 / 12 + 1.0,
+    )
+
+    unseen = np.minimum(np.abs(rise_m) / np.diff(profile.given_points) / 2_500, 2)
+    shear_ms = np.abs(np.diff(evidence.end_tailwinds_ms, axis=0))[0]
+    speed_ms = 0.03 + unseen * (0.15 * shear_ms + 0.3 * unseen) + evidence.cruising * np.abs(rise_m) / 500
+    warming_k = np.abs(np.diff(profile.warmth_k))
+    own = np.r_[speed_ms * evidence.duration_s, (0.001 * unseen * warming_k * evidence.duration_s)[moving]]
+    return time_s2 * by_time @ by_time.T + altitude_m2 * by_altitude @ by_altitude.T + np.diag(own**2)
+
+
+def _warmth(evidence: Evidence) -> Floats:
+    """For 1 K: warm air is faster at the same Mach, and its levels lie further apart."""
+    effect = np.r_[evidence.tas_ms * evidence.duration_s, -evidence.duration_s[evidence.moving]] / (
+        2 * _TEMPERATURE_K
+    )
+    altitude_m = np.r_[evidence.altitude_m, evidence.altitude_m[evidence.moving]]
+    return np.outer(effect, effect) * (0.5 + 0.5 * _smooth(altitude_m, 4_000))
+
+
+def _rates(evidence: Evidence) -> Floats:
+    duration_s = evidence.duration_s
+    return np.diag(
+        np.r_[0.3 * evidence.tas_ms * duration_s * ~evidence.cruising, duration_s[evidence.moving]] ** 2
+    )
+
+
+def _foreign(evidence: Evidence) -> Floats:
+    """How real flights differ from any one model.
+
+    Cruise is flown closely to a speed. Climbs and descents are shaped by controllers, and planners average them.
+    Below FL100 procedures decide everything. A descent is seldom at idle throughout, so it says little of the mass.
+    """
+    profile, phase, moving = evidence.profile, evidence.phase, evidence.moving
+    altitude_m, duration_s = evidence.altitude_m, evidence.duration_s
+    low = np.minimum(profile.altitude_m[:-1], profile.altitude_m[1:]) < 0.9 * SPEED_LIMIT_M
+    together = (phase[:, None] == phase) * _smooth(altitude_m, 3_000)
+
+    # Far below its best level an aircraft's speed is set by habit as much as by cost.
+    habit = 0.05 * ((9_500 - altitude_m) / 4_000).clip(0, 1)
+    own = np.where(evidence.cruising, np.hypot(0.006, 3 / duration_s), 0.06) + 0.2 * low
+    shared = np.where(evidence.cruising, 0.006 + habit, np.where(phase > 0, 0.06, 0.12))
+    speeds = (np.diag(own**2) + np.outer(shared, shared) * together) * _square(230 * duration_s)
+
+    # An error in a force weighs more as the climb flattens: 1% of thrust is worth about 0.2 m/s.
+    climb_ms = np.maximum(np.abs(evidence.rise_m) / duration_s, 2.0)
+    own = np.where(phase > 0, 0.06 + 0.6 / climb_ms, 0.35) + 0.3 * low
+    shared = np.where(phase > 0, 0.04 + 0.7 / climb_ms, 0.4)
+    rates = (np.diag(own**2) + np.outer(shared, shared) * together) * _square(duration_s)
+
+    count = len(phase)
+    covariance = np.zeros((count + moving.sum(),) * 2)
+    covariance[:count, :count], covariance[count:, count:] = speeds, rates[np.ix_(moving, moving)]
+    return covariance
+
+
+def _smooth(values: Floats, scale: float) -> Floats:
+    return np.exp(-0.5 * ((values[:, None] - values) / scale) ** 2)
+
+
+def _square(values: Floats) -> Floats:
+    return np.outer(values, values)
+
+
+def _at_ends(start: Floats, end: Floats) -> Floats:
+    """(leg, point) with these weights on each leg's two points."""
+    count = len(start)
+    return np.eye(count, count + 1) * start[:, None] + np.eye(count, count + 1, 1) * end[:, None]

@@ -1,0 +1,154 @@
+"""What is believed before a plan is seen: how flights are flown, at which cost index, load and level."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from app.core.jit import kernel
+from app.core.types import Bools, Floats
+from app.core.units import M_PER_FT, MS_PER_KT
+from app.estimation.belief import Loading
+from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, Aircraft
+from app.performance.dynamics import RESIDUAL_CLIMB_MS
+from app.performance.levels import level_flight
+from app.performance.segments import Handling
+from app.performance.tables import Tables
+
+Assume = Literal["operational", "econ"]
+Normal = tuple[float, float]  # mean and standard deviation
+
+
+class Style(NamedTuple):
+    """One way of flying. Drag and thrust are factors on the model's; speeds are offsets from ECON."""
+
+    econ: float  # its weight under each `Assume`
+    operational: float
+    drag: Normal = (1.0, 0.02)  # airframes and engines of one type differ by a few per cent
+    thrust: Normal = (1.0, 0.02)
+    climb_cas_kt: Normal = (0.0, 0.3)
+    descent_cas_kt: Normal = (0.0, 0.3)
+    mach: float = 0.0002  # the standard deviation of an offset in all phases
+    phase_mach: float = 0.0003  # and of the climb's and the descent's own
+    fuel_error: float = 0.015  # of the fuel that the model gives at the true mass
+    foreign: bool = False  # a real flight, or another planner's
+
+
+_DERATED = (0.92, 0.05)  # reduced climb ratings take off up to 15%
+_OFF_ECON = {"climb_cas_kt": (0.0, 12.0), "descent_cas_kt": (0.0, 12.0), "mach": 0.006}
+STYLES = (
+    Style(0.3, 0.02, drag=(1.0, 0.0005), thrust=(1.0, 0.0005), fuel_error=0.003),
+    Style(0.69, 0.08),
+    Style(0.0, 0.08, thrust=_DERATED),
+    Style(0.0, 0.08, **_OFF_ECON),  # type: ignore[arg-type]
+    Style(0.0, 0.08, thrust=_DERATED, **_OFF_ECON),  # type: ignore[arg-type]
+    # Poll-Schumann's climb rating is inferred from a type's design, so it is only roughly that of its engines,
+    # which are often derated. Crews tend to a standard 280 to 300 kt, below the ECON speeds of most cost indexes.
+    Style(
+        0.01, 0.66, drag=(1.0, 0.05), thrust=(0.93, 0.09), climb_cas_kt=(-15.0, 22.0), descent_cas_kt=(-25.0, 35.0),
+        mach=0.012, phase_mach=0.02, fuel_error=0.04, foreign=True,
+    ),
+)  # fmt: skip
+
+
+def offsets(style: Style) -> tuple[Floats, Floats]:
+    """The means and the deviations of: drag, thrust, the four speeds of climb and descent, and Mach throughout."""
+    climb, descent = (np.multiply(cas_kt, MS_PER_KT) for cas_kt in (style.climb_cas_kt, style.descent_cas_kt))
+    phase_mach = (0.0, style.phase_mach)
+    means, deviations = np.array(
+        [style.drag, style.thrust, climb, phase_mach, descent, phase_mach, (0.0, style.mach)]
+    ).T
+    return means, deviations
+
+
+def usual_cost_index_kg_min(aircraft: Aircraft) -> float:
+    """The top of the range that a simulation would draw from."""
+    return max(100.0, aircraft.typical_cost_index_kg_min * 10 / 3)
+
+
+def cost_index_nodes(aircraft: Aircraft) -> Floats:
+    usual = usual_cost_index_kg_min(aircraft)
+    return np.r_[usual * np.linspace(0, 1, 34) ** 1.3, np.geomspace(1.04 * usual, MAX_COST_INDEX_KG_MIN, 10)]
+
+
+def cost_index_density(aircraft: Aircraft, nodes_kg_min: Floats) -> Floats:
+    """(2, node) for a simulated flight and for a real one.
+
+    A simulation may use any value. Airlines cluster around the typical one, within a factor of three or so.
+    """
+    usual, typical = usual_cost_index_kg_min(aircraft), aircraft.typical_cost_index_kg_min
+    simulated = (
+        np.where(nodes_kg_min <= 1.02 * usual, 1.0, 0.05 * (usual / np.maximum(nodes_kg_min, usual)) ** 2)
+        / usual
+    )
+    shifted = nodes_kg_min + typical / 3
+    airline = _normal(np.log(shifted), np.log(4 / 3 * typical), 0.6) / shifted
+    return np.array([simulated, 0.9 * airline + 0.1 * simulated])
+
+
+def usual_payload(aircraft: Aircraft) -> Normal:
+    """For a real flight. Here payload is all that the model's empty mass and reserves leave out.
+
+    Airlines fill 82% of their seats at 100 kg each. That is 70% of a narrow-body's greatest payload, and with
+    freight 60% of a wide-body's. Cabins, catering and fuel beyond the reserves add some 8% more.
+    """
+    return float(np.interp(aircraft["max_takeoff_mass_kg"], (100_000, 200_000), (0.78, 0.68))), 0.19
+
+
+def payload_density(aircraft: Aircraft, payload_fraction: Floats, foreign: Floats) -> Floats:
+    """The ends are soft, so that an empty or a full flight lies inside its interval. Ferry flights are rare."""
+
+    def within(low: float, high: float, softness: float) -> Floats:
+        beyond = np.maximum(np.maximum(low - payload_fraction, payload_fraction - high), 0) / softness
+        return 1 / (1 + beyond**2) ** 4
+
+    airline = (0.95 * _normal(payload_fraction, *usual_payload(aircraft)) + 0.05) * within(0, 1.05, 0.15)
+    return np.where(foreign, airline, within(-0.005, 1.005, 0.03))
+
+
+def mass_proposal(loading: Loading, foreign: Bools) -> tuple[Floats, Floats]:
+    """A normal for the mass at the first point that is wider than the true prior, and stands in for it at first."""
+    mean, deviation = np.where(foreign, [[usual_payload(loading.aircraft)[0]], [0.3]], [[0.5], [0.45]])
+    empty_kg, full_kg = loading.first_mass_kg(np.array([0.0, 1.0]))
+    return empty_kg + mean * (full_kg - empty_kg), deviation * (full_kg - empty_kg)
+
+
+def variant_density(share_of_limit: Floats) -> Floats:
+    """The model holds one variant of each type, and seldom the heaviest, so its limit is soft."""
+    return 1 / (1 + (np.maximum(share_of_limit - 1, 0) / 0.08) ** 2) ** 2
+
+
+def level_density(above_best_m: Floats, capped: Floats, foreign: Floats) -> Floats:
+    """How likely a cruise is at this height above the best level for its mass, given the chance of a cap.
+
+    Levels lie 2,000 ft apart and winds move the best one; a cap puts the cruise anywhere below.
+    """
+    spread_m = np.where(foreign, 1_700, 1_100) * M_PER_FT
+    below = 1 / (1 + np.exp(np.minimum(above_best_m / (0.5 * spread_m), 50))) / (12_000 * M_PER_FT)
+    return (1 - capped) * _normal(above_best_m, -500 * M_PER_FT, spread_m) + capped * below + 1e-7
+
+
+def chance_of_cap(assume: Assume, distance_m: float) -> float:
+    """A short flight has no room to reach its best level, and is often held lower still by the airspace."""
+    return float(np.interp(distance_m, (400_000, 1_000_000), (0.95, 0.15 if assume == "econ" else 0.35)))
+
+
+@kernel
+def best_altitudes_m(tables: Tables, cost_indexes_kg_s: Floats, masses_kg: Floats, warmth_k: float) -> Floats:
+    """(cost index, mass): the cheapest altitude that can be held, in still air."""
+    best_m = np.full((len(cost_indexes_kg_s), len(masses_kg)), 5_000.0)
+    for i in range(len(cost_indexes_kg_s)):
+        handling = Handling(cost_indexes_kg_s[i], 1.0, 1.0, 0.0, 0.0, 0.0)
+        for j in range(len(masses_kg)):
+            altitude_m, least = tables.ceiling_m, np.inf
+            while altitude_m > 5_000 and (least == np.inf or altitude_m > best_m[i, j] - 600):
+                cost, _, rate_ms = level_flight(
+                    tables, handling, masses_kg[j], altitude_m, 0.0, 0.0, warmth_k
+                )
+                if rate_ms >= RESIDUAL_CLIMB_MS and cost < least:
+                    best_m[i, j], least = altitude_m, cost
+                altitude_m -= 100
+    return best_m
+
+
+def _normal(values: Floats, mean: float, deviation: Floats | float) -> Floats:
+    return np.exp(-0.5 * ((values - mean) / deviation) ** 2) / (deviation * np.sqrt(2 * np.pi))

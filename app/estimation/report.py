@@ -1,0 +1,191 @@
+"""The reply to an estimate: intervals, KPIs and their deltas from a baseline, made from any estimator's belief."""
+
+import numpy as np
+from pydantic import Field
+
+from app.core.errors import InvalidInputError
+from app.core.types import Floats, Interval, Schema
+from app.core.units import M_PER_NM
+from app.estimation import priors
+from app.estimation.belief import Belief, Fit, Loading
+from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, TYPICAL_PAYLOAD_FRACTION, Aircraft
+from app.performance.kpis import CO2_PER_FUEL, Kpis, Phases, Taxi
+from app.performance.optimiser import optimise
+from app.performance.prediction import burn, check_masses
+
+_WIDE_COST_INDEX = 0.5  # of the usual range
+_WIDE_PAYLOAD = 0.4
+_HEAVIEST_PAYLOAD = 1.3
+
+
+class BaselineRequest(Schema):
+    """What to compare with. Each value defaults to the type's typical one in `GET /v1/aircraft`."""
+
+    cost_index_kg_min: float | None = Field(None, ge=0, le=MAX_COST_INDEX_KG_MIN)
+    payload_fraction: float | None = Field(None, ge=0, le=1)
+
+
+class KpiIntervals(Schema):
+    fuel_kg: Interval
+    co2_kg: Interval
+    flight_time_s: Interval
+    gate_to_gate_s: Interval
+    distance_nm: Interval
+
+    @classmethod
+    def of(
+        cls, fuel_kg: Floats, time_s: Floats, distance_m: float = 0.0, taxi_s: float = 0.0
+    ) -> "KpiIntervals":
+        """Fuel and time are each (value, low, high)."""
+        columns = fuel_kg, CO2_PER_FUEL * fuel_kg, time_s, time_s + taxi_s, np.full(3, distance_m / M_PER_NM)
+        return cls(
+            **{name: _interval(values, 2) for name, values in zip(cls.model_fields, columns, strict=True)}
+        )
+
+    @property
+    def values(self) -> Kpis:
+        return Kpis(**{name: interval.value for name, interval in self})
+
+
+class Baseline(Schema):
+    """The same plan, flown with the baseline's payload."""
+
+    cost_index_kg_min: float
+    payload_fraction: float
+    takeoff_mass_kg: float
+    kpis: Kpis
+    kpi_intervals: KpiIntervals
+
+
+class Deltas(Schema):
+    """Estimated less baseline."""
+
+    as_filed: KpiIntervals
+    """Both fly the plan as it is, so only fuel and CO2 move."""
+    reoptimised: KpiIntervals
+    """Each flies the plan's route at its own best speeds and levels."""
+
+
+class Estimate(Schema):
+    """Every interval is at 90%, around the median."""
+
+    cost_index_kg_min: Interval
+    payload_fraction: Interval
+    """Of the type's greatest payload. It holds all that the model's empty mass and reserves leave out."""
+    takeoff_mass_kg: Interval
+    kpis: Kpis
+    kpi_intervals: KpiIntervals
+    phases: Phases
+    baseline: Baseline
+    deltas: Deltas
+    fit: Fit
+    """`close`: the engine explains the plan. `loose`: as well as it explains real flights. `poor`: worse, and the
+    intervals are widened. `not_cost_index`: a survey or display flight, which gets the prior. `unchecked`: from a
+    trained estimator."""
+    assumptions: list[str]
+    """What was filled in, and why an interval is wide."""
+    stated: dict[str, float] = Field(default_factory=dict)
+    """What a planner's file says of itself, for comparison. It never feeds the estimate."""
+
+
+def report(aircraft: Aircraft, belief: Belief, baseline: BaselineRequest, taxi: Taxi) -> Estimate:
+    profile, loading = belief.profile, Loading.of(aircraft, belief.profile)
+    typical = {
+        "cost_index_kg_min": aircraft.typical_cost_index_kg_min,
+        "payload_fraction": TYPICAL_PAYLOAD_FRACTION,
+    }
+    base = typical | baseline.model_dump(exclude_none=True)
+    base_kg = loading.first_mass_kg(np.array(base["payload_fraction"]))
+    payload = belief.payload_fraction.clip(0, _HEAVIEST_PAYLOAD)
+    cost_index, payload_fraction, takeoff_kg, fuel_kg, base_fuel_kg, extra_fuel_kg = _spread(
+        np.array([
+            belief.cost_index_kg_min,
+            payload.clip(max=1),
+            loading.takeoff_mass_kg(belief.first_mass_kg),
+            loading.fuel_kg(belief.first_mass_kg) * belief.fuel_factor,
+            loading.fuel_kg(base_kg) * belief.fuel_factor,
+            (loading.fuel_kg(loading.first_mass_kg(payload)) - loading.fuel_kg(base_kg)) * belief.fuel_factor,
+        ])
+    )  # fmt: skip
+    notes = [
+        *belief.notes,
+        *_little_information(aircraft, cost_index, payload_fraction),
+        *profile.assumptions,
+    ]
+    notes += check_masses(aircraft, takeoff_kg[0], fuel_kg[0])
+    as_filed = KpiIntervals.of(extra_fuel_kg, np.zeros(3))
+    reoptimised = _reoptimised(aircraft, belief, payload, **base)
+    if reoptimised is None:
+        notes.append(
+            "The route is too short or too long to optimise, so the reoptimised deltas are those as filed."
+        )
+
+    flown = np.full(3, profile.time_s[-1]), profile.distance_m[-1], taxi.out_s + taxi.in_s
+    kpis, base_kpis = KpiIntervals.of(fuel_kg, *flown), KpiIntervals.of(base_fuel_kg, *flown)
+    return Estimate(
+        cost_index_kg_min=_interval(cost_index, 2),
+        payload_fraction=_interval(payload_fraction, 4),
+        takeoff_mass_kg=_interval(takeoff_kg, 1),
+        kpis=kpis.values,
+        kpi_intervals=kpis,
+        phases=burn(aircraft, profile, takeoff_mass_kg=np.median(belief.first_mass_kg)).phases(fuel_kg=fuel_kg[0]),
+        baseline=Baseline(
+            **base, takeoff_mass_kg=round(float(loading.takeoff_mass_kg(base_kg)), 1), kpis=base_kpis.values,
+            kpi_intervals=base_kpis,
+        ),
+        deltas=Deltas(as_filed=as_filed, reoptimised=reoptimised or as_filed),
+        fit=belief.fit,
+        assumptions=[*notes, taxi.assumption],
+    )  # fmt: skip
+
+
+def _reoptimised(
+    aircraft: Aircraft, belief: Belief, payload: Floats, cost_index_kg_min: float, payload_fraction: float
+) -> KpiIntervals | None:
+    """Optimise on a small grid that spans the draws, and read each draw from it."""
+    cost_nodes = np.quantile(belief.cost_index_kg_min, [0.02, 0.16, 0.5, 0.84, 0.98]) + np.arange(5) * 1e-9
+    payload_nodes = np.quantile(payload, [0.02, 0.5, 0.98]) + np.arange(3) * 1e-12
+    try:
+        route = belief.profile.route()
+    except InvalidInputError:
+        return None
+    optimal = optimise(
+        aircraft,
+        route,
+        np.r_[cost_nodes.repeat(3), cost_index_kg_min],
+        np.r_[np.tile(payload_nodes, 5), payload_fraction],
+    )
+    if not optimal.flown.all():
+        return None
+    by_cost, by_payload = (
+        np.array([np.interp(draws, nodes, row) for row in np.eye(len(nodes))])
+        for draws, nodes in ((belief.cost_index_kg_min, cost_nodes), (payload, payload_nodes))
+    )
+    spreads = []
+    for values, factor in ((optimal.fuel_kg, belief.fuel_factor), (optimal.flight_time_s, 1.0)):
+        grid = (values[:-1] - values[-1]).reshape(5, 3)
+        _, low, high = _spread((by_cost * (grid @ by_payload)).sum(axis=0) * factor)
+        spreads.append(np.array([grid[2, 1], min(low, grid[2, 1]), max(high, grid[2, 1])]))
+    return KpiIntervals.of(spreads[0], spreads[1])
+
+
+def _little_information(aircraft: Aircraft, cost_index: Floats, payload_fraction: Floats) -> list[str]:
+    wide_kg_min = _WIDE_COST_INDEX * priors.usual_cost_index_kg_min(aircraft)
+    return [
+        f"The plan holds little information on the {name}, so its interval is wide and leans on the prior."
+        for name, (_, low, high), wide in (
+            ("cost index", cost_index, wide_kg_min),
+            ("payload", payload_fraction, _WIDE_PAYLOAD),
+        )
+        if high - low > wide
+    ]
+
+
+def _spread(draws: Floats) -> Floats:
+    """The median, and the two ends of the 90% interval, along the last axis."""
+    return np.sort(draws)[..., (np.array([0.5, 0.05, 0.95]) * draws.shape[-1]).astype(int)]
+
+
+def _interval(spread: Floats, decimals: int) -> Interval:
+    value, low, high = (spread.round(decimals) + 0.0).tolist()
+    return Interval(value=value, low=low, high=high)

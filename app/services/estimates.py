@@ -1,0 +1,93 @@
+"""Estimate one flight's cost index and payload, and their effect on its KPIs."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from math import isfinite
+from typing import Self
+
+from pydantic import Field, model_validator
+
+from app.core.errors import InvalidInputError, NotFoundError
+from app.core.flights import Flights, texts
+from app.core.types import Schema
+from app.estimation.inversion import invert
+from app.estimation.priors import Assume
+from app.estimation.report import BaselineRequest, Estimate, report
+from app.performance.kpis import Taxi
+from app.performance.plans import Code, FlightPlan
+from app.performance.profiles import Profile
+from app.services.catalogue import Name
+from app.services.datasets import load_dataset
+from app.services.trajectories import TrajectoryRequest, WeatherId, find_aircraft, optimise_trajectory
+from app.services.weather import load_weather
+from app.store import Store
+
+
+class EstimateOptions(Schema):
+    weather: WeatherId = None
+    assume: Assume = "operational"
+    """`operational`: thrust may be derated, speeds off ECON and levels capped. `econ`: flown optimally."""
+    baseline: BaselineRequest = BaselineRequest()
+    taxi: Taxi = Taxi()
+
+
+class EstimateRequest(EstimateOptions):
+    flight_plan: FlightPlan | None = None
+    dataset: Name | None = None
+    """In place of `flight_plan`: the id of an uploaded file of plans or tracks."""
+    flight: str | None = Field(None, max_length=200)
+    """Which flight of the dataset, if it holds several."""
+    aircraft: Code | None = None
+    """The type, in place of the flight's own."""
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if (self.flight_plan is None) == (self.dataset is None) or (self.flight and not self.dataset):
+            raise ValueError("give either `flight_plan`, or `dataset` and perhaps `flight`")
+        return self
+
+
+def estimate_flight(store: Store, flights: Flights, index: int, options: EstimateOptions) -> Estimate:
+    """One flight of a set, of the type in its `aircraft` label. What it states of itself is only shown."""
+    aircraft = find_aircraft(store, flights.labels["aircraft"][index] if "aircraft" in flights.labels else "")
+    profile = Profile.of(flights, index, load_weather(store, options.weather))
+    belief = invert(aircraft, profile, options.assume)
+    stated = {
+        name: float(values[index]) for name, values in flights.stated.items() if isfinite(values[index])
+    }
+    return report(aircraft, belief, options.baseline, options.taxi).model_copy(update={"stated": stated})
+
+
+def estimate_plan(store: Store, request: EstimateRequest) -> Estimate:
+    if request.flight_plan is not None:
+        flight = request.flight_plan.to_flights()
+    else:
+        flight = _one_of(load_dataset(store, str(request.dataset)), request.flight)
+    if request.aircraft:
+        flight = replace(flight, labels=flight.labels | {"aircraft": texts([request.aircraft])})
+    return estimate_flight(store, flight, 0, request)
+
+
+def _one_of(flights: Flights, id: str | None) -> Flights:
+    if id is None and len(flights) > 1:
+        raise InvalidInputError(
+            f"The dataset holds {len(flights):,} flights. Name one in `flight`, such as '{flights.ids[0]}', "
+            "or use POST /v1/estimates/batch."
+        )
+    found = flights if id is None else flights.take(flights.ids.astype(str) == id)
+    if not len(found):
+        raise NotFoundError(f"The dataset has no flight '{id}'. Its first is '{flights.ids[0]}'.")
+    return found
+
+
+def warm_up(store: Store) -> None:
+    """Build or read the aircraft tables, and load every kernel of the engine."""
+    request = TrajectoryRequest(
+        aircraft="A320",
+        origin="LFBO",
+        destination="LFPO",
+        departure_time=datetime.now(UTC),
+        cost_index_kg_min=30,
+        payload_fraction=0.7,
+    )
+    estimate_plan(store, EstimateRequest(flight_plan=optimise_trajectory(store, request).flight_plan))
