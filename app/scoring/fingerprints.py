@@ -10,11 +10,12 @@ from app.core.curves import spaced
 from app.core.geodesy import EQUATORIAL_RADIUS_M, Plane, unit_vectors
 from app.core.types import Floats, Ints
 from app.scoring.distances import nearest
-from app.scoring.tracks import FlightSource, batches
+from app.scoring.tracks import FlightSource, batches, some_of
 
 WIDTH = 16
 _POINTS, _END_COLUMNS = 16, 3
-_ROUNDING_M = 2.0
+_ROUNDING_M = 0.6  # what five decimals of a degree can do to a print
+_SURVEYED = 200
 _MUCH_NEARER = 0.3
 
 
@@ -34,14 +35,22 @@ def fingerprints(flights: FlightSource) -> Floats:
 def find(prints: Floats, among: Floats) -> Ints:
     """Each print's index in `among`, or -1.
 
-    The same flight has the same ends, and a path that is the same or, if it was resampled, much nearer
-    than any other.
+    The same flight has the same ends and the nearest path, which resampling may have changed a little.
+    Where different flights share their ends, as on a coarse grid, it must be much nearer than any other.
     """
     gap_m, index = nearest(prints, among)
-    next_gap_m, _ = nearest(prints, among, excluding=index)
-    ends_gap_m = np.linalg.norm((prints - among[index])[:, :_END_COLUMNS], axis=1)
-    same = (ends_gap_m < _ROUNDING_M) & (gap_m < np.maximum(_ROUNDING_M, _MUCH_NEARER * next_gap_m))
+    ends_m = among[:, :_END_COLUMNS]
+    same = np.linalg.norm(prints[:, :_END_COLUMNS] - ends_m[index], axis=1) < _ROUNDING_M
+    if same.any() and not _are_distinct(ends_m):
+        same &= gap_m < np.maximum(_ROUNDING_M, _MUCH_NEARER * nearest(prints, among, excluding=index)[0])
     return np.where(same, index, -1)
+
+
+def _are_distinct(ends_m: Floats) -> bool:
+    """Whether fewer than one flight in fifty shares its ends with another, as far as these can show."""
+    some = some_of(len(ends_m), _SURVEYED)
+    shared = np.count_nonzero(nearest(ends_m[some], ends_m, excluding=some)[0] < _ROUNDING_M)
+    return (shared + 1) / len(some) < 0.02
 
 
 def _mix(places_m: Floats, columns: int) -> Floats:

@@ -121,7 +121,7 @@ def score(
     measures = None
     if realism:
         measures = _realism(samples, real.take(chosen), seen[0] if seen else real, real_in_seen, bool(seen))
-        notes += _realism_notes(measures)
+        notes += _realism_notes(measures, {glimpse(s, 1).altitude_reference for s in (candidate, reference)})
     return Scores(
         **paper.model_dump(),
         realism=measures,
@@ -196,10 +196,12 @@ def _paper_notes(paper: PaperMetrics, real: Tracks) -> list[str]:
     ]
 
 
-def _realism_notes(realism: Realism) -> list[str]:
+def _realism_notes(realism: Realism, altitude_references: set[str]) -> list[str]:
     notes = []
     if realism.auc is None:
         notes.append(f"Most measures of realism need at least {LEAST_FLIGHTS} flights in each set.")
+    elif {"geometric", "pressure"} <= altitude_references:
+        notes.append("One set has geometric and the other pressure altitudes, which alone can raise `auc`.")
     if realism.flyable is None:
         notes.append("Flyability needs times in both sets.")
     return notes

@@ -193,10 +193,7 @@ def _run(store: Store, plan: _Plan, work: Work, progress: Progress) -> _Outcome:
 
 def _study(store: Store, plan: _Plan) -> Study:
     a, b, settings = _side(store, plan.a, plan), _side(store, plan.b, plan), plan.settings
-    if isinstance(plan.a, FlowSource) and isinstance(plan.b, FlowSource):
-        are_twins = plan.a.seed == plan.b.seed
-    else:
-        are_twins = plan.a == plan.b
+    are_twins = _origin(store, plan.a) == _origin(store, plan.b)
     vertical_m = [] if settings.vertical_ft is None else [settings.vertical_ft * M_PER_FT]
     return Study(
         a,
@@ -208,6 +205,18 @@ def _study(store: Store, plan: _Plan) -> Study:
         settings.max_flights,
         are_twins=are_twins and max(len(a.flights), len(b.flights)) > 1,
     )
+
+
+def _origin(store: Store, source: _Shared) -> int | str | None:
+    """What makes two sources' flights of equal index the same, or the same random draw."""
+    if isinstance(source, FlowSource):
+        return source.seed
+    record = (
+        store.results.get(source.result)
+        if isinstance(source, _Parked)
+        else store.datasets.get(source.dataset)
+    )
+    return record.sha256
 
 
 def _side(store: Store, source: _Shared, plan: _Plan) -> Side:
@@ -227,6 +236,11 @@ def _notes(outcome: _Outcome, real: _Outcome | None, sources: dict[str, Pinned])
     for name, side in (("a", study.a), ("b", study.b)):
         if side.indexes is not None and (left_out := len(side.flights) - len(side.indexes)):
             yield f"{left_out} flights of source {name} have no {side.datum} altitude and were left out."
+        if (
+            isinstance(side.flights, Flights)
+            and (side.flights.channels.get("on_ground", np.zeros(1)) > 0).any()
+        ):
+            yield f"Source {name} has points on the ground, and meetings there count."
     if study.are_twins:
         yield "The two sources share their flights or their seed, so no flight was paired with its own index."
     if outcome.ending == "budget":

@@ -6,6 +6,7 @@ on the study and its number, so the result does not depend on who computes it.
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -16,12 +17,13 @@ from app.scoring.encounters.approaches import closest_approaches
 from app.scoring.encounters.conflicts import Conflicts, find_conflicts
 from app.scoring.encounters.datums import on_datum
 from app.scoring.encounters.offsets import Offsets
-from app.scoring.encounters.polylines import Frame, Limits, Polylines
-from app.scoring.tracks import FlightSource
+from app.scoring.encounters.polylines import Frame, Limits, Polylines, reading_counts
+from app.scoring.tracks import FlightSource, glimpse
 
 MOST_CLOSEST = 100
 CLOSEST_COLUMNS = ("a", "b", "offset_s", "separation", "time_s", "horizontal_m", "vertical_m")
-_BLOCK_PAIRS, _MOST_FIXED_FLIGHTS, _MOST_FRESH_FLIGHTS = 512**2, 1024, 4096
+_BLOCK_PAIRS, _GROUP_FLIGHTS, _GROUP_POINTS = 512**2, 4096, 1_000_000  # bound a block's time and memory
+_MOST_BLOCKS = 5000
 _SURVEYED_PAIRS, _DRAWN_PAIRS, _DRAWN_ENCOUNTERS = 50_000, 2000, 200
 
 
@@ -34,11 +36,17 @@ class Side:
     trained_on: int | None = None  # for samples, how many real flights their model has seen
     datum: str = "as_given"
 
+    @property
+    def size(self) -> int:
+        """0 for an endless side."""
+        return 0 if self.indexes is None else len(self.indexes)
+
     def take(self, indexes: Ints) -> Flights:
         return on_datum(self.flights.take(indexes), self.datum)
 
-    def group_count(self, size: int) -> int | None:
-        return None if self.indexes is None else math.ceil(len(self.indexes) / size)
+    def largest_group(self, limits: Limits, most_fresh: int) -> int:
+        points = reading_counts(glimpse(self.flights, 20), limits).mean()
+        return min(self.size or most_fresh, _GROUP_FLIGHTS, int(_GROUP_POINTS / points))
 
     def group(self, number: int, size: int) -> Ints:
         if self.indexes is None:
@@ -58,34 +66,38 @@ class Study:
     max_flights: int
     are_twins: bool = False  # flights of equal index are one flight, or one random draw, and never meet
 
-    @property
+    @cached_property
     def group_sizes(self) -> tuple[int, int]:
-        fixed = [min(len(s.indexes), _MOST_FIXED_FLIGHTS) for s in (self.a, self.b) if s.indexes is not None]
-        fresh = min(_BLOCK_PAIRS // min([*fixed, 512]), _MOST_FRESH_FLIGHTS, self.max_flights // 2)
-        a, b = (fresh if s.indexes is None else fixed.pop(0) for s in (self.a, self.b))
-        while a * b > self.max_pairs:
+        """How many flights of each side meet in a block."""
+        a, b = (side.largest_group(self.limits, self.max_flights // 2) for side in (self.a, self.b))
+        while a * b > min(self.max_pairs, _BLOCK_PAIRS):
             a, b = (a // 2, b) if a > b else (a, b // 2)
         return a, b
 
     @property
     def is_exhaustible(self) -> bool:
         """Whether the budget holds every pair there is."""
-        a, b = self.a.indexes, self.b.indexes
-        return a is not None and b is not None and len(a) * len(b) <= self.max_pairs
+        a_groups, b_groups = self._group_counts
+        return self.block_count == a_groups * b_groups
 
     @property
     def block_count(self) -> int:
-        a_size, b_size = self.group_sizes
-        a_groups, b_groups = self.a.group_count(a_size), self.b.group_count(b_size)
+        (a_size, b_size), (a_groups, b_groups) = self.group_sizes, self._group_counts
         affordable = self.max_pairs // (a_size * b_size)
-        if a_groups and b_groups:
-            return a_groups * b_groups if self.is_exhaustible else affordable
-        return min(affordable, self.max_flights // ((not a_groups) * a_size + (not b_groups) * b_size))
+        if fresh := (not a_groups) * a_size + (not b_groups) * b_size:
+            affordable = min(affordable, self.max_flights // fresh)
+        elif self.a.size * self.b.size <= self.max_pairs:
+            affordable = a_groups * b_groups
+        return min(affordable, _MOST_BLOCKS)
+
+    @property
+    def _group_counts(self) -> tuple[int, int]:
+        a_size, b_size = self.group_sizes
+        return math.ceil(self.a.size / a_size), math.ceil(self.b.size / b_size)
 
     def flights_of(self, block: int) -> tuple[Ints, Ints]:
         """Fixed sets are met diagonal by diagonal, so that early blocks share few flights."""
-        a_size, b_size = self.group_sizes
-        a_groups, b_groups = self.a.group_count(a_size), self.b.group_count(b_size)
+        (a_size, b_size), (a_groups, b_groups) = self.group_sizes, self._group_counts
         b_group = sum(divmod(block, a_groups)) if a_groups and b_groups else block
         return self.a.group(block, a_size), self.b.group(b_group, b_size)
 

@@ -24,19 +24,19 @@ class _Margin:
 
     flights: int
     variance: float  # of the probability, from which of this side's flights took part
-    is_sampled: bool  # whether another seed or budget would have taken others
+    unsettled: float  # the share of that variance which a larger budget would remove
     real_flights: int
 
     @classmethod
-    def of(cls, side: Side, rows: Floats, probability: float, is_complete: bool) -> "_Margin":
+    def of(cls, side: Side, rows: Floats, probability: float) -> "_Margin":
         _, flight = np.unique(rows[:, 0], return_inverse=True)
-        pairs, risk = np.bincount(flight, rows[:, 1]), np.bincount(flight, rows[:, 2])
-        count = len(pairs)
-        variance = np.square(risk - pairs * probability).sum() / pairs.sum() ** 2 * count / max(count - 1, 1)
-        if side.trained_on is not None or side.indexes is None:
-            return cls(count, variance, True, side.trained_on or count)
-        is_whole = is_complete or (count == len(side.indexes) and np.ptp(pairs) == 0)
-        return cls(count, variance, not is_whole, len(side.indexes))
+        weights, risks = (np.bincount(flight, rows[:, column]) / rows[:, 1].sum() for column in (1, 2))
+        count = len(weights)
+        variance = np.square(risks - weights * probability).sum() * count / max(count - 1, 1)
+        if side.trained_on is not None:
+            return cls(count, variance, 1.0, side.trained_on)
+        # A dataset adds no error once all its flights have taken part equally often.
+        return cls(count, variance, round(1 - 1 / (side.size * np.square(weights).sum()), 9), side.size)
 
 
 @dataclass(frozen=True)
@@ -54,17 +54,19 @@ class Estimate:
         a_rows, b_rows = np.vstack([t.a for t in tallies]), np.vstack([t.b for t in tallies])
         pairs = int(a_rows[:, 1].sum())
         p = min(float(a_rows[:, 2].sum()) / max(pairs, 1), 1.0)
-        is_complete = study.is_exhaustible and len(tallies) == study.block_count
-        a, b = _Margin.of(study.a, a_rows, p, is_complete), _Margin.of(study.b, b_rows, p, is_complete)
+        a, b = _Margin.of(study.a, a_rows, p), _Margin.of(study.b, b_rows, p)
         pair_variance = max(0.0, sum(t.squared_risk[0] for t in tallies) / pairs - p * p)
         twice = 2 if study.are_twins else 1  # the two sides' errors then add up in step
 
-        sampled = [margin for margin in (a, b) if margin.is_sampled]
-        variances = [margin.variance for margin in sampled]
-        sampling = twice * max([0.0, *variances, sum(variances) - pair_variance / pairs])
-        independent = _least_count([margin.flights for margin in sampled or (a, b)])
-        is_exact = p > 0 and not sampled
-        within = Interval(value=p, low=p, high=p) if is_exact else interval(p, sampling, independent)
+        models = [m for m, side in ((a, study.a), (b, study.b)) if side.trained_on is not None]
+        independent = _least_count([m.flights for m in (a, b) if m.unsettled or not models])
+        if p > 0 and not models and study.is_exhaustible and len(tallies) == study.block_count:
+            sampling, within = 0.0, Interval(value=p, low=p, high=p)
+        else:
+            sides = [m.unsettled * m.variance for m in (a, b)]
+            counted_twice = (a.unsettled + b.unsettled - 1) * pair_variance / pairs
+            sampling = twice * max(*sides, sum(sides) - counted_twice)
+            within = interval(p, sampling, independent)
 
         a_part, b_part = (max(0.0, m.variance - pair_variance / pairs) * m.flights for m in (a, b))
         left = max(0.0, pair_variance - a_part - b_part)

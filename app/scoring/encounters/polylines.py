@@ -63,23 +63,26 @@ class Polylines:
     @classmethod
     def of(cls, flights: Flights, limits: Limits, frame: Frame) -> "Polylines":
         """Read the curves finely, then drop every point that the tolerance can do without."""
-        horizontal_m, vertical_m = TOLERANCE * limits.horizontal_m, TOLERANCE * limits.vertical_m
-        # A chord of duration t lies at most a t² / 8 from a path with acceleration a.
-        step_s = math.sqrt(8 * min(horizontal_m / _HARD_TURN_MS2, vertical_m / _HARD_PULL_UP_MS2))
-        steps = np.ceil(durations_s(flights) / max(step_s, _LEAST_STEP_S)).clip(1, _MOST_STEPS)
-        counts = steps.astype(np.int64) + 1
+        counts = reading_counts(flights, limits)
         starts = np.flatnonzero(np.diff(np.cumsum(counts) // _BATCH_POINTS, prepend=-1))
         kept_counts, kept_points = [], []
         for start, stop in pairwise([*starts, len(flights)]):
             offsets = offsets_of(counts[start:stop])
             points = _read(flights.take(slice(start, stop)), offsets, frame)
-            keep = _corners(offsets, points, horizontal_m, vertical_m)
+            keep = _corners(offsets, points, TOLERANCE * limits.horizontal_m, TOLERANCE * limits.vertical_m)
             kept_counts.append(np.add.reduceat(keep, offsets[:-1], dtype=np.int64))
             kept_points.append(points[keep])
         return cls(offsets_of(np.concatenate(kept_counts)), np.concatenate(kept_points))
 
     def __len__(self) -> int:
         return len(self.offsets) - 1
+
+
+def reading_counts(flights: Flights, limits: Limits) -> Ints:
+    """At how many points to read each curve: a chord of t seconds strays a t² / 8 at an acceleration a."""
+    squared_s = min(limits.horizontal_m / _HARD_TURN_MS2, limits.vertical_m / _HARD_PULL_UP_MS2)
+    step_s = max(math.sqrt(8 * TOLERANCE * squared_s), _LEAST_STEP_S)
+    return np.ceil(durations_s(flights) / step_s).clip(1, _MOST_STEPS).astype(np.int64) + 1
 
 
 def _read(flights: Flights, offsets: Ints, frame: Frame) -> Floats:
