@@ -2,9 +2,9 @@
 
 import os
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import PositiveInt, SecretStr
+from pydantic import Field, PositiveInt, SecretStr
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 
@@ -25,6 +25,10 @@ class Settings(BaseSettings):
     log_level: Literal["DEBUG", "INFO", "WARNING", "ERROR"] = "INFO"
     shutdown_grace_s: PositiveInt = 60
     worker_pulse_file: Path | None = None  # touched while a worker is healthy
+
+    # The web page's map tiles, such as https://tiles.example.org/{z}/{x}/{y}.png, and their credit.
+    tile_url: Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9.-]+(:\d+)?/\S*\{z\}\S*$")] | None = None
+    tile_attribution: str = ""
 
     max_upload_bytes: PositiveInt = 2 * 2**30
     max_json_bytes: PositiveInt = 32 * 2**20

@@ -4,15 +4,18 @@ import csv
 import gzip
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cache, lru_cache
 from importlib.metadata import distribution
+from operator import itemgetter
 from pathlib import Path
 
 import numpy as np
 
 from app.core.errors import InvalidInputError
 from app.core.geodesy import Plane, distance_and_bearing
+from app.core.types import Floats, Texts
 from app.core.units import M_PER_FT
 
 AIRPORT_RADIUS_M = 8000.0  # holds every threshold of the widest airports
@@ -77,6 +80,26 @@ def runways(field: Airport) -> tuple[Runway, ...]:
         if "H" not in row[f"{near}_ident"]
     )
     return tuple(runway for runway in listed if runway.length_m > 0 and is_at(runway, field))
+
+
+def airports_near(longitude_deg: float, latitude_deg: float, radius_m: float) -> Iterator[Airport]:
+    """The airports that have a runway within the radius, the one with the longest runway first."""
+    codes, places = _runway_places()
+    distance_m, _ = distance_and_bearing(longitude_deg, latitude_deg, *places.T)
+    for code in dict.fromkeys(codes[distance_m < radius_m]):
+        if (field := find_airport(code)) and field.icao == code and runways(field):
+            yield field
+
+
+@cache
+def _runway_places() -> tuple[Texts, Floats]:
+    """The airport's code and the [longitude, latitude] of each open, surveyed runway, longest first."""
+    table = _table("ourairports", "ourairports/data/runways.csv.gz").decode().splitlines()
+    place = itemgetter("le_longitude_deg", "le_latitude_deg")
+    rows = [row for row in csv.DictReader(table) if row["closed"] != "1" and all(place(row))]
+    rows.sort(key=lambda row: -float(row["length_ft"] or 0))
+    codes = np.array([row["airport_ident"] for row in rows], dtype=object)
+    return codes, np.array([place(row) for row in rows], dtype=float)
 
 
 def is_at(runway: Runway, field: Airport) -> bool:

@@ -1,0 +1,137 @@
+// Cost index and payload of one flight: a dropped plan, or the optimal flight between two airports.
+
+import { ask, list } from "../api/client.js";
+import { datasetCall } from "../api/flows.js";
+import { Layer } from "../plot/tracks.js";
+import { Action } from "../ui/action.js";
+import { fileField, moreFields, numberField, offer, row, selectField, textField } from "../ui/fields.js";
+import { M_PER_FT, count } from "../ui/format.js";
+import { Stage, layout } from "../ui/parts.js";
+import { EstimateReport } from "./estimate-report.js";
+
+const shareOf = (percent) => (percent === undefined ? undefined : percent / 100);
+
+export function estimatesView() {
+  // {source, tracks, truth?}: `source` is the part of an estimate's request that names the flights.
+  let plan = null;
+  let types = null;
+  const report = new EstimateReport();
+  const stage = new Stage(report.elements);
+
+  const file = fileField("Drop a plan, or choose one", "SimBrief, ALLFT+, SO6, JSON, or a recorded track", () => upload.start());
+  const upload = new Action({
+    title: "A plan from a file",
+    label: "Read it again",
+    busyText: "Reading",
+    fields: file,
+    call: () => file.file && { path: "datasets", query: { name: file.file.name }, file: file.file },
+    async run(call, { signal }) {
+      optimise.reset();
+      const dataset = await ask(call, signal);
+      const layer = new Layer("Plans", "real", {});
+      await layer.stream(datasetCall(dataset.id), signal, () => {});
+      adopt({ source: { dataset: dataset.id }, tracks: layer.tracks }, "operational");
+      return `Read ${count(dataset.flights, "flight")} from ${call.file.name}.`;
+    },
+  });
+
+  const aircraft = selectField("Aircraft", "aircraft");
+  const optimise = new Action({
+    title: "Or a city pair",
+    hint: "Fly it at its optimum, then see what an estimate finds from the path alone.",
+    label: "Fly it",
+    busyText: "Optimising",
+    isPrimary: true,
+    fields: [
+      row(textField("From", "origin", { value: "LFPG", required: true }), textField("To", "destination", { value: "LTBA", required: true })),
+      aircraft,
+      row(
+        numberField("Cost index, kg/min", "cost_index_kg_min", { value: 55, required: true }),
+        numberField("Payload, %", "payload", { value: 85, min: 0, max: 100, required: true }),
+      ),
+      moreFields(textField("Take-off, UTC", "departure_time", { type: "datetime-local", value: "2026-06-01T06:00", required: true })),
+    ],
+    call: ({ payload, ...flight }) =>
+      types && { path: "trajectories", json: { ...flight, payload_fraction: shareOf(payload), weather: weather.control.value || undefined } },
+    async run(call, { signal }) {
+      upload.reset();
+      const { flight_plan, takeoff_mass_kg } = await ask(call, signal);
+      const track = new Layer("Plan", "real", {}).add(featureOf(flight_plan));
+      adopt({ source: { flight_plan }, tracks: [track], truth: { ...call.json, takeoff_mass_kg } }, "econ");
+    },
+  });
+
+  const flight = selectField("Flight", "flight", [], { onchange: () => estimate.start() });
+  const type = selectField("Aircraft", "aircraft");
+  const assume = selectField("Assume that it was flown", "assume", [
+    ["operational", "As airlines do, within limits"],
+    ["econ", "At its optimum"],
+  ]);
+  const weather = selectField("Weather", "weather", [], { onchange: () => optimise.refresh() });
+  const estimate = new Action({
+    title: "Estimate",
+    label: "Estimate",
+    busyText: "Estimating",
+    fields: [
+      flight,
+      type,
+      assume,
+      weather,
+      row(
+        numberField("Baseline cost index", "cost_index_kg_min", { placeholder: "typical" }),
+        numberField("Baseline payload, %", "payload", { placeholder: "typical", min: 0, max: 100 }),
+      ),
+    ],
+    call({ cost_index_kg_min, payload, ...options }) {
+      const isGiven = cost_index_kg_min !== undefined || payload !== undefined;
+      const baseline = isGiven ? { cost_index_kg_min, payload_fraction: shareOf(payload) } : undefined;
+      return plan && { path: "estimates", json: { ...options, baseline, ...plan.source } };
+    },
+    async run(call, { signal }) {
+      const track = plan.tracks[Math.max(0, flight.control.selectedIndex)];
+      const code = call.json.aircraft ?? track.labels.aircraft;
+      try {
+        report.show(await ask(call, signal), track, types.find((other) => other.code === code?.toUpperCase()), plan.truth);
+        stage.show();
+      } catch (error) {
+        if (!signal.aborted) stage.showEmpty(`No estimate for ${track.id}`, error.message);
+        throw error;
+      }
+    },
+  });
+
+  function adopt(next, assumed) {
+    plan = next;
+    flight.hidden = plan.tracks.length === 1;
+    offer(flight, flight.hidden ? [] : plan.tracks.map((track) => [track.id, `${track.id}`]));
+    type.control.value = "";
+    assume.control.value = assumed;
+    estimate.start();
+  }
+
+  async function show(signal) {
+    const files = await list("weather", signal);
+    offer(weather, [["", "The plan's own, or none"], ...files.map(({ id, periods }) => [id, `${periods[0].start.slice(0, 10)} (${id})`])]);
+    weather.hidden = !files.length;
+    if (types) return;
+    types = await list("aircraft", signal);
+    const choices = types.map(({ code, name }) => [code, `${code}: ${name}`]);
+    offer(aircraft, choices, "A320");
+    offer(type, [["", "The plan's own"], ...choices]);
+    flight.hidden = true;
+    for (const action of [upload, estimate]) action.refresh();
+    if (!file.file) optimise.start();
+  }
+
+  const element = layout({ first: [upload.element, optimise.element], stage: stage.element, later: estimate.element });
+  return { element, show, takeFile: file.take };
+}
+
+function featureOf({ aircraft, origin, destination, points }) {
+  const secondsOf = (point) => Date.parse(point.time) / 1000;
+  return {
+    id: "Optimal flight",
+    geometry: { coordinates: points.map((point) => [point.longitude, point.latitude, point.altitude_ft * M_PER_FT]) },
+    properties: { aircraft, origin, destination, time_s: points.map((point) => secondsOf(point) - secondsOf(points[0])) },
+  };
+}

@@ -1,0 +1,151 @@
+// One version of a flow: its samples as they stream in, over the flights that it learnt from.
+
+import { ask, path } from "../api/client.js";
+import { browseFlows, datasetCall, isSameVersion, samplesCall, smoothStepS } from "../api/flows.js";
+import { metresBetween, moved } from "../plot/mercator.js";
+import { Scene, legendSwitch } from "../plot/scene.js";
+import { Layer, MOST_TRACKS } from "../plot/tracks.js";
+import { Action } from "../ui/action.js";
+import { fill, h } from "../ui/dom.js";
+import { downloadAction } from "../ui/download.js";
+import { numberField, offer, row, selectField } from "../ui/fields.js";
+import { count, datasetName, methodName, number } from "../ui/format.js";
+import { Stage, card, flightButton, heading, layout, simulatedBadge, table } from "../ui/parts.js";
+import { fitAction } from "./fit.js";
+import { scoreFigures } from "./scores.js";
+
+export function flowsView() {
+  let version = null;
+  let stepS = null;
+  let real = null; // the layer of its training flights, kept from one draw to the next
+  let drawn = null; // {n, seed} of the samples in sight
+  const scene = new Scene();
+  const [title, report] = [h("div"), h("div.content")];
+  const stage = new Stage(title, scene.element, report);
+
+  const names = selectField("Flow", null, [], { onchange: (event) => (location.hash = `flows/${event.target.value}`) });
+  const numbers = selectField("Version", null, [], {
+    onchange: (event) => (location.hash = `flows/${version.name}/${event.target.value}`),
+  });
+  const draw = new Action({
+    title: "Synthetic flights",
+    label: "Draw",
+    busyText: "Drawing",
+    isPrimary: true,
+    fields: [
+      names,
+      numbers,
+      row(
+        numberField("Flights", "n", { value: 2000, min: 1, max: MOST_TRACKS, step: 1, required: true }),
+        numberField("Seed", "seed", { placeholder: "fresh", min: 0, step: 1 }),
+      ),
+    ],
+    call: (query) => version && samplesCall(version, { ...query, step_s: stepS }),
+    async run(call, work) {
+      const { n } = call.query;
+      const training = real ?? new Layer(version.simulated ? "Simulated training flights" : "Real", "real", {}, 0.8);
+      const samples = new Layer("Synthetic", "synthetic", training.world);
+      const streamed = [samples.stream(call, work.signal, () => (scene.update(), work.progress(samples.tracks.length / n)))];
+      if (!real && version.training) streamed.push(training.stream(datasetCall(version.dataset), work.signal, () => scene.update()));
+      scene.show(version.training ? [samples, training] : [samples], normalLines(version.normal_lines, scene.map, samples));
+      const [headers] = await Promise.all(streamed);
+      real = training;
+      scene.list(real.tracks);
+      drawn = { n, seed: headers.get("Flightloom-Seed") };
+      download.refresh();
+      return `${count(samples.tracks.length, "flight")}, seed ${drawn.seed}.`;
+    },
+  });
+  const download = downloadAction(
+    "Download these flights",
+    () =>
+      version && {
+        path: samplesCall(version).path,
+        query: { version: version.version, ...drawn },
+        name: `${version.name}-v${version.version}`,
+        exportPath: path`flows/${version.name}/versions/${version.version}/export`,
+      },
+    true,
+  );
+  const fit = fitAction({
+    title: "Fit another version",
+    target: () => version?.training && version,
+    addressOf: (made) => `flows/${made.name}/${made.version}`,
+  });
+
+  async function show(signal, named, numbered) {
+    const { names: all, name, versions } = await browseFlows(signal, named, version?.name);
+    offer(names, all.map((other) => [other, other]), name);
+    const wanted = named ? Number(numbered) : name === version?.name && version.version;
+    const chosen = versions.find((other) => other.version === wanted) ?? versions[0];
+    if (numbered && chosen.version !== wanted) await ask({ path: path`flows/${name}/versions/${numbered}` }, signal); // says why not
+    offer(numbers, versions.map((other) => [other.version, `${other.version}: ${methodName(other.settings)}`]), chosen?.version);
+    const isNew = !isSameVersion(chosen, version);
+    if (chosen && isNew) [stepS, real, drawn] = [await smoothStepS(chosen, signal), null, null];
+    version = chosen;
+    for (const action of [draw, download, fit]) action.refresh();
+    if (!version) return stage.showEmpty("No flows yet", "Add ", h("a", { href: "#tracks" }, "a file of tracks"), ", and fit a flow on it.");
+    stage.show();
+    if (!isNew) return;
+    fill(title, describe(version));
+    fill(report, fitReport(version, scene));
+    scene.map.reframe();
+    draw.start();
+  }
+
+  return { element: layout({ first: draw.element, stage: stage.element, later: [download.element, fit.element] }), show };
+}
+
+/** Paint a version's normal lines, if it has any, and give their switch for the legend. */
+function normalLines(lines, map, layer) {
+  map.overlay = null;
+  if (!lines) return [];
+  const centres = lines.map((line) => [line.longitude_deg, line.latitude_deg]);
+  const gapsM = centres.slice(1).map((centre, i) => metresBetween(centres[i], centre));
+  const halfM = Math.max(...gapsM);
+  const paint = () =>
+    lines.forEach(({ bearing_deg: bearing }, i) => {
+      const ends = [-halfM, halfM].flatMap((metres) => moved(layer.place(centres[i]), bearing, metres));
+      map.stroke(ends, "surface", 3);
+      map.stroke(ends, "gate", 1.25);
+    });
+  map.overlay = paint;
+  return legendSwitch("Normal lines", "gate", true, (isOn) => {
+    map.overlay = isOn ? paint : null;
+    map.redraw();
+  });
+}
+
+function describe({ name, version, settings, flights, training, simulated, altitude_reference: altitude }) {
+  const source = training ? `of ${datasetName(training)}` : "that this server does not have";
+  const facts = [
+    `Version ${version}`,
+    methodName(settings),
+    `fitted on ${count(flights, "flight")} ${source}`,
+    `${settings.dimensions}D`,
+    altitude !== "unknown" && `${altitude} altitude`,
+  ];
+  return heading(name, facts, simulated && simulatedBadge());
+}
+
+function fitReport({ name, scores, left_out: leftOut, outliers, candidates, settings }, scene) {
+  const flights = (title, listed) =>
+    listed.length > 0 &&
+    card(title, table(["Flight", "Why"], listed.map(({ flight, reason }) => [flightButton(flight, () => scene.pick(flight)), reason])));
+  const tried = candidates.map((candidate) => [
+    methodName(candidate.settings) + (candidate.settings.components ? `, ${count(candidate.settings.components, "component")}` : ""),
+    number(candidate.auc, 2),
+    number(candidate.novelty, 2),
+    number(candidate.loss, 2),
+  ]);
+  return [
+    card(
+      `How it does on ${count(scores.reference_flights, "flight")} that it had not seen`,
+      scoreFigures(scores),
+      h("a", { href: `#compare/${name}` }, "All scores, beside the other versions"),
+    ),
+    flights(`${count(leftOut.length, "flight")} left out of the fit`, leftOut),
+    settings.outliers === "keep" && flights(`${count(outliers.length, "atypical flight")}, kept in the fit`, outliers),
+    tried.length > 0 && card("What the fit tried", table(["Method", "#Classifier AUC", "#Novelty", "#Loss (lower is better)"], tried)),
+  ];
+}
