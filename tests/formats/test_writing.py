@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from app.core.errors import InvalidInputError, TooLargeError
 from app.core.flights import Flights, texts
 from app.flows.simulation import go_arounds
+from app.formats.reading import read_flights
 from app.formats.writing import WRITERS, OutputOptions, write
 
 DATASET = go_arounds(12, step_s=20)
@@ -60,10 +61,12 @@ def test_tables_have_traffics_names_and_units():
     options = {"step_s": 2, "kinematics": True, "start_time": "2026-03-01T12:00:00+01:00"}
     table = pd.read_parquet(io.BytesIO(written(samples(0, 300), format="parquet", **options)))
     text = pd.read_csv(
-        io.BytesIO(written(samples(0, 300), format="csv", **options)), parse_dates=["timestamp"]
+        io.BytesIO(written(samples(0, 300), format="csv", **options)),
+        parse_dates=["timestamp"],
+        dtype={"flight_id": str},
     )
     pd.testing.assert_frame_equal(table, text, check_dtype=False)
-    first = table[table.flight_id == 0]
+    first = table[table.flight_id == "0"]
     assert first.timestamp.iloc[1] == pd.Timestamp("2026-03-01T11:00:02Z")
     assert first.altitude.iloc[0] == pytest.approx(DATASET.altitude_m[0] / 0.3048, abs=0.01)
     assert first.groundspeed.between(120, 280).all()
@@ -147,10 +150,15 @@ def test_an_endless_flight_is_refused_before_the_first_byte():
 @pytest.mark.parametrize(
     "options",
     [
-        {"step_s": 0}, {"rate_per_hour": 60, "spacing_s": 61}, {"aircraft_mix": "A320:0"},
-        {"aircraft_mix": "A320;B738"}, {"callsigns": "SWR\n"}, {"guidance": "rta"}, {"start_time": "0001-01-01"},
+        {"step_s": 0},
+        {"rate_per_hour": 60, "spacing_s": 61},
+        {"aircraft_mix": "A320:0"},
+        {"aircraft_mix": "A320;B738"},
+        {"callsigns": "SWR\n"},
+        {"guidance": "rta"},
+        {"start_time": "0001-01-01"},
     ],
-)  # fmt: skip
+)
 def test_impossible_options_are_refused(options):
     with pytest.raises(ValidationError):
         OutputOptions(**options)
@@ -165,3 +173,19 @@ def test_gdal_opens_geojson(format, tmp_path):
     assert done.stderr == ""
     for fact in ("Feature Count: 200", "3D Line String", "time_s: RealList", "start_time: DateTime"):
         assert fact in done.stdout
+
+
+@pytest.mark.parametrize("format", [format for format in WRITERS if format != "bluesky"])
+def test_what_is_written_reads_back(format, tmp_path):
+    names = texts(["=1+1", "'quoted", "007", 'a,"b"', "Zürich", *DATASET.ids[5:]])
+    flights = replace(DATASET, ids=names, channels={"pressure_altitude_m": DATASET.altitude_m - 70})
+    (tmp_path / "file").write_bytes(written([flights], format=format))
+    found = read_flights(tmp_path / "file").flights
+    found = found.take(np.array([found.ids.tolist().index(name) for name in names]))
+    assert found.altitude_reference == "geometric"
+    assert found.labels["aircraft"].tolist() == flights.labels["aircraft"].tolist()
+    for name in ("start_epoch_s", "time_s", "longitude_deg", "latitude_deg", "altitude_m"):
+        np.testing.assert_allclose(
+            getattr(found, name), getattr(flights, name), rtol=0, atol=1e-7 if "deg" in name else 0.01
+        )
+    np.testing.assert_allclose(found.channels["pressure_altitude_m"], flights.altitude_m - 70, atol=0.01)

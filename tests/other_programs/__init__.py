@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -16,18 +17,19 @@ from app.formats.writing import OutputOptions, write
 
 
 def run(variable, script, *arguments):
-    """Run a script of this folder under the Python that the environment variable names."""
+    """Run a script under the Python that the environment variable names, in a home of its own."""
     if not (python := os.environ.get(variable)):
         pytest.skip(f"set {variable} to a Python that has the program installed")
-    done = subprocess.run(
-        [python, Path(__file__).with_name(script), *arguments], capture_output=True, text=True
-    )
+    with tempfile.TemporaryDirectory() as home:
+        folders = dict.fromkeys(["HOME", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"], home)
+        command = [python, Path(__file__).parent / script, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | folders)
     assert done.returncode == 0, done.stderr[-3000:]
     return done.stdout
 
 
 def fly_in_bluesky(flights, folder, spacing_s=2, **options):
-    """Each flight's mean and largest horizontal error in metres and largest vertical one in feet, and the log."""
+    """Each flight's mean and largest error across the ground, its largest vertical error, and the log."""
     options = OutputOptions(format="bluesky", spacing_s=spacing_s, callsigns="TST", **options)
     (folder / "flights.scn").write_bytes(b"".join(write([flights], options).chunks))
     run("BLUESKY_PYTHON", "fly_scenario.py", folder / "flights.scn", folder / "log.json")

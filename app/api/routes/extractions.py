@@ -14,7 +14,7 @@ from app.flows.extraction.settings import ExtractionSettings
 from app.services.catalogue import Name
 from app.services.extractions import Extraction, ExtractionJob, run_extraction
 
-_EXAMPLE = {"kind": "departure", "airport": "LSZH", "runway": "16", "end_nm": 5}
+_EXAMPLE = {"kind": "departure", "airport": "LSZH", "runway": "16"}
 
 router = make_router("/datasets", "Datasets")
 

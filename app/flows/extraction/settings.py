@@ -24,8 +24,8 @@ class Threshold(Schema):
     longitude: float = Field(ge=-180, le=180)
     bearing_deg: float = Field(ge=0, le=360)
     """The landing direction, from true north."""
-    length_m: float = Field(3000, ge=200, le=6000)
-    elevation_ft: float | None = Field(None, ge=-1500, le=16_000)
+    length_m: float = Field(default=3000, ge=200, le=6000)
+    elevation_ft: float | None = Field(default=None, ge=-1500, le=16_000)
     """The airport's, unless given."""
 
 
@@ -35,15 +35,15 @@ class ExtractionSettings(Schema):
     """An ICAO or IATA code. With `thresholds`, it may be one that the service does not know."""
     runway: Designator | None = None
     """One landing or take-off direction, such as `26L`. By default, all of them."""
-    start_nm: float | None = Field(None, ge=0, le=250)
+    start_nm: float | None = Field(default=None, ge=0, le=250)
     """Where each flight starts. A go-around: this far before the threshold, on the approach that it gives
     up (default: over the runway's far end). An arrival: this far from the airport (default: 30, or what
     the tracks cover). A departure: this far past the threshold (default: where all are airborne)."""
-    end_nm: float | None = Field(None, ge=0, le=250)
+    end_nm: float | None = Field(default=None, ge=0, le=250)
     """Where each flight ends. A go-around: this far before the threshold, on the next approach (default
     5.3). An arrival: this far before the threshold (default: 0, or what the tracks cover). A departure:
     this far from the airport (default: 30, or what the tracks cover)."""
-    thresholds: list[Threshold] = Field([], max_length=20)
+    thresholds: list[Threshold] = Field(default=[], max_length=20)
     """Runways to add. Each replaces a built-in one of the same name or on the same centreline."""
 
     @model_validator(mode="after")

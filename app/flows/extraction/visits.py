@@ -12,6 +12,7 @@ from app.flows.extraction.cutting import LONGEST_GAP_S
 
 STEP_S, MINUTE_S = 4.0, 60.0
 NEAR_M = 30_000.0
+LONGEST_VISIT_S = 86_400.0  # bounds the memory that one endless track can take
 SMOOTHING_STEPS = 2  # on each side of a point
 SPIKE_M = 40.0  # from the median of those steps
 
@@ -65,6 +66,7 @@ def _stretches(flights: Flights, places: np.ndarray) -> tuple[Ints, Ints, Ints]:
     near, step_s = abs(places) < NEAR_M, np.diff(flights.time_s)
     unseen_on_ground = (step_s > MINUTE_S) & (abs(np.diff(places)) < step_s * FLYING_MS)
     kept = (near[:-1] | near[1:]) & (step_s < LONGEST_GAP_S) & ~unseen_on_ground
+    kept &= np.diff(flights.time_s // LONGEST_VISIT_S) == 0
     kept[flights.offsets[1:-1] - 1] = False
     starts, ends = np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(-1, 2).T
     return np.searchsorted(flights.offsets, starts, side="right") - 1, starts, ends + 1
@@ -88,7 +90,7 @@ def _visit(flight: int, time_s: Floats, places: np.ndarray, altitude_m: Floats, 
     off_heading = np.angle(np.where(stuck, velocity_ms(minute), moving_ms) / airfield.directions)
 
     frames = airfield.frames(places)
-    along_m, across_m = frames.real, abs(frames.imag)
+    along_m, across_m = frames.real, np.fabs(frames.imag)
     beyond_m = along_m - airfield.lengths_m
     lined_up = (
         (along_m > -FINAL_M)

@@ -36,6 +36,12 @@ def parquet_chunks(tables: Iterator[pa.Table]) -> Iterator[bytes]:
         sink,
         first.schema,
         use_dictionary=[field.name for field in first.schema if pa.types.is_dictionary(field.type)],
+        # Times shrink as differences. Measured numbers do not compress, and trying is slow.
+        column_encoding={
+            field.name: "DELTA_BINARY_PACKED" for field in first.schema if _is_whole(field.type)
+        },
+        compression="none",
+        write_batch_size=8192,
         write_statistics=False,
         store_schema=False,  # so that readers see plain text, not categories
     ) as writer:
@@ -51,6 +57,10 @@ def parquet_chunks(tables: Iterator[pa.Table]) -> Iterator[bytes]:
                 yield sink.drain()
         _write_group(writer, group)
     yield sink.drain()
+
+
+def _is_whole(kind: pa.DataType) -> bool:
+    return pa.types.is_integer(kind) or pa.types.is_timestamp(kind)
 
 
 def _write_group(writer: pyarrow.parquet.ParquetWriter, group: list[pa.Table]) -> None:

@@ -22,6 +22,8 @@ MARGIN_POINTS = 16  # a point further away than this moves the curve by under a 
 BANK_LIMIT_DEG = 35  # the usual 25 leaves the autopilot no margin to follow a real turn
 MAX_WAYPOINTS = 900  # BlueSky numbers them with three digits
 
+State = tuple[float, float, float, float, float]
+
 
 class Commands(NamedTuple):
     time_s: Floats
@@ -61,7 +63,7 @@ class Script(ABC):
     @abstractmethod
     def _guide(self, aloft: Ints, from_s: float, until_s: float) -> Iterator[Commands]: ...
 
-    def _creation(self, flight: int, stamp: str, state: tuple[float, ...]) -> str:
+    def _creation(self, flight: int, stamp: str, state: State) -> str:
         latitude, longitude, altitude_ft, heading_deg, cas_kt = state
         return (
             f"{stamp}CRE {self.names[flight]},{self.types[flight]},{latitude:.6f},{longitude:.6f},"
@@ -171,7 +173,7 @@ def _manoeuvres(track: Flights) -> Ints:
     return np.concatenate([[0], 1 + np.flatnonzero(np.diff(so_far, prepend=0)), [len(change)]])
 
 
-def _states(track: Flights, points: Ints, heading_deg: Floats, speed_ms: Floats) -> list[tuple[float, ...]]:
+def _states(track: Flights, points: Ints, heading_deg: Floats, speed_ms: Floats) -> list[State]:
     """Latitude, longitude, feet, heading and knots, in the order that MOVE takes them."""
     assert track.altitude_m is not None
     altitude_m = track.altitude_m[points]

@@ -17,19 +17,19 @@ class OutputOptions(Schema):
     format: Format = "geojson"
     """`geojson` is a FeatureCollection, `geojsonseq` RFC 8142 and `ndjson` a feature a line; `kepler` is
     the GeoJSON that kepler.gl animates; `csv` and `parquet` have a row a point; `bluesky` is a scenario."""
-    step_s: float | None = Field(None, ge=0.1, le=3600)
+    step_s: float | None = Field(default=None, ge=0.1, le=3600)
     """A point every this many seconds, on a smooth curve. Without it, each flight's own points."""
     kinematics: bool = False
     """Add the curve's ground speed, track and vertical rate to every point."""
     start_time: datetime | None = None
     """When the traffic starts, in UTC unless a zone is given. Datasets keep their own times without it."""
-    spacing_s: float | None = Field(None, ge=0, le=86_400)
+    spacing_s: float | None = Field(default=None, ge=0, le=86_400)
     """Seconds from one flight's start to the next. With `rate_per_hour`, the least such gap."""
-    rate_per_hour: float | None = Field(None, ge=0.01, le=3600)
+    rate_per_hour: float | None = Field(default=None, ge=0.01, le=3600)
     """Start flights at random (Poisson) times, this many an hour on average."""
-    callsigns: str | None = Field(None, pattern=r"^[A-Za-z]{1,4}(,[A-Za-z]{1,4})*$", max_length=1000)
+    callsigns: str | None = Field(default=None, pattern=r"^[A-Za-z]{1,4}(,[A-Za-z]{1,4})*$", max_length=1000)
     """Airline prefixes to draw from, such as `SWR,DLH`. The flight's index follows the prefix."""
-    aircraft_mix: str | None = Field(None, max_length=1000)
+    aircraft_mix: str | None = Field(default=None, max_length=1000)
     """ICAO types to draw from, with optional weights, such as `A320:3,B738:1`. It does not change a path."""
     guidance: Literal["replay", "rta"] = "replay"
     """For `bluesky`: put each aircraft exactly on its track, or let it fly waypoints with required times."""

@@ -7,13 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.core.flights import Flights
-from app.core.types import Floats, Texts
+from app.core.types import Floats, Ints, Texts
 from app.core.units import M_PER_FT, MS_PER_FPM, MS_PER_KT, ZERO_CELSIUS_K
 from app.formats.writers.arrow import as_text, csv_chunks, parquet_chunks
 from app.formats.writers.options import OutputOptions
 from app.formats.writers.precision import DEGREE_PLACES, OTHER_PLACES
 from app.formats.writers.slices import slices
-from app.formats.writers.traffic import is_sample
 
 # A channel's column, the column's unit in SI, and the SI value of its zero.
 _CHANNELS = {
@@ -50,19 +49,19 @@ def _for_csv(flights: Flights) -> pa.Table:
 def _columns(flights: Flights, spreadsheet_safe: bool = False) -> dict[str, pa.Array]:
     counts = flights.point_counts
 
-    def of_flight(values: Texts) -> pa.Array:
-        coded = pa.array(
-            [as_text(value) for value in values] if spreadsheet_safe else values, pa.string()
-        ).dictionary_encode()
+    def of_flight(values: Texts | Ints) -> pa.Array:
+        if values.dtype == object:
+            cells = pa.array(list(map(as_text, values)) if spreadsheet_safe else values, pa.string())
+        else:
+            cells = pa.array(values).cast(pa.string())
+        coded = cells.dictionary_encode()
         return pa.DictionaryArray.from_arrays(
             np.repeat(coded.indices.to_numpy(), counts), coded.dictionary, safe=False
         )
 
     columns = {
-        "flight_id": pa.array(np.repeat(flights.ids, counts))
-        if is_sample(flights)
-        else of_flight(flights.ids)
-    }
+        "flight_id": of_flight(flights.ids)
+    }  # text even for samples, or traffic cannot look flights up
     if flights.time_s is not None and flights.start_epoch_s is not None:
         epoch_ms = np.repeat(np.round(flights.start_epoch_s * 1000), counts) + np.round(flights.time_s * 1000)
         columns["timestamp"] = pa.array(epoch_ms.astype(np.int64), pa.timestamp("ms", "UTC"))

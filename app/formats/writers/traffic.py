@@ -16,6 +16,9 @@ LONGEST_SCHEDULE_S = 200 * 365 * 86_400
 POISSON_BLOCK = 4096  # flights
 _GAPS, _AIRLINES, _TYPES = range(2**40, 2**40 + 3)  # random streams that no model draws from
 
+# No state holds addresses that start with f, and the letter keeps them text in a CSV.
+_HIGH_DIGITS, _LOW_DIGITS = texts(f"f{n:02x}" for n in range(256)), texts(f"{n:03x}" for n in range(4096))
+
 
 def as_traffic(
     batches: Iterable[Flights], options: OutputOptions, seed: int, default_spacing_s: float | None
@@ -28,7 +31,7 @@ def as_traffic(
     complete, retimed = default_spacing_s is not None, options.mean_gap_s is not None
     position, shift_s = 0, None
     for flights in filter(len, batches):
-        indexes = flights.ids if is_sample(flights) else position + np.arange(len(flights))
+        indexes = flights.ids.astype(np.int64) if is_sample(flights) else position + np.arange(len(flights))
         position += len(flights)
         start_s = flights.start_epoch_s
         if flights.time_s is None:
@@ -53,7 +56,7 @@ def is_sample(flights: Flights) -> bool:
 
 
 def _delays_s(indexes: Ints, least_s: float, rate_per_hour: float | None, seed: int) -> Floats:
-    delays_s = indexes * float(least_s)
+    delays_s = indexes.astype(np.float64) * least_s
     if rate_per_hour:
         delays_s += np.round(_poisson_times(indexes, seed) * (3600 / rate_per_hour - least_s))
     if delays_s.max() > LONGEST_SCHEDULE_S:
@@ -84,8 +87,8 @@ def _labels(
             dict.fromkeys((options.callsigns or "SYN").upper().split(","), 1.0), seed, indexes, _AIRLINES
         )
         labels["callsign"] = airlines + texts(indexes.tolist())
-    if unnamed:  # no state holds addresses that start with f, and the letter keeps them text in a CSV
-        labels["icao24"] = texts(f"f{index:05x}" for index in (indexes % 2**20).tolist())
+    if unnamed:
+        labels["icao24"] = _HIGH_DIGITS[indexes // 4096 % 256] + _LOW_DIGITS[indexes % 4096]
     if options.aircraft_mix:
         labels["aircraft"] = _draw(options.aircraft_weights, seed, indexes, _TYPES)
     return labels
