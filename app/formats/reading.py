@@ -10,11 +10,12 @@ import numpy as np
 import pyarrow as pa
 
 from app.core.errors import InvalidInputError
-from app.core.flights import Flights
+from app.core.flights import Flights, texts
 from app.core.types import Floats, Json
 from app.formats.readers.allft import ALLFT_START, read_allft
 from app.formats.readers.cleaning.assembly import assemble
 from app.formats.readers.delimited import read_csv
+from app.formats.readers.flight_list import points_and_list, with_listed_labels
 from app.formats.readers.geojson import read_geojson
 from app.formats.readers.json_formats import read_json
 from app.formats.readers.options import ReadOptions, ReadReport, SkippedFlight
@@ -28,7 +29,7 @@ from app.formats.readers.unpacking import head_of, unpacked
 __all__ = ["ReadOptions", "ReadReport", "Reading", "flights_from_geojson", "read_flights"]
 
 _LONG_GAP_S, _LONG_GAP_STEPS = 300.0, 10
-_LISTED_SKIPS = 100
+_LISTED = 100
 _DEFAULTS = ReadOptions()
 
 # How a file starts, and its reader or the reason why it has none. The first match wins.
@@ -36,21 +37,18 @@ _FORMATS: list[tuple[re.Pattern[bytes], Callable[[Path, ReadOptions], Table] | s
     (re.compile(rb"\s*\Z"), "The file is empty. Send it as the request body: curl --data-binary @file."),
     (re.compile(rb"PAR1"), read_parquet),
     (re.compile(rb"[\s\x1e]*(\{|\[\s*[\[\]{\"\d])"), read_json),
+    (re.compile(rb"\s*(```|//|/\*).*\s+[\[{]"), "The JSON starts with a comment or a code fence. Remove it."),
     (re.compile(rb"\s*<"), read_simbrief_xml),
     (
         re.compile(rb"(?s).{0,200}\(FPL-"),
         "An ICAO FPL message names waypoints and airways but has no coordinates. Send the plan as SimBrief "
         "XML or JSON, ALLFT+, SO6, or flight-plan JSON with a time, position and altitude at each point.",
     ),
-    (
-        re.compile(rb"PK\x03\x04"),
-        "This is a zip archive or a workbook. Send one file from it, or save it as CSV.",
-    ),
     (re.compile(rb"GRIB|CDF|\x89HDF"), "This is a weather file. Send it to /v1/weather."),
     (re.compile(rb"\x80[\x02-\x05]"), "This is a pickle, which can run code. Save it as Parquet."),
     (
-        re.compile(rb"\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|(?s:.{257})ustar"),
-        "The file is an archive, or is compressed other than by one gzip. Unpack it first.",
+        re.compile(rb"PK\x03\x04|\x1f\x8b|BZh\d|\xfd7zXZ|7z\xbc\xaf|\x28\xb5\x2f\xfd|(?s:.{257})ustar"),
+        "The file is packed in a way that is not read here. Unpack it, then send it plain or gzipped once.",
     ),
     (SO6_START, read_so6),
     (ALLFT_START, read_allft),
@@ -68,22 +66,19 @@ class Reading:
 def read_flights(path: Path, options: ReadOptions = _DEFAULTS) -> Reading:
     """Read and clean a file of tracks or plans. Raises `InvalidInputError` or `TooLargeError`."""
     try:
-        with unpacked(path) as plain:
-            start = head_of(plain, 1 << 16).removeprefix(codecs.BOM_UTF8)
-            reader = next(reader for pattern, reader in _FORMATS if pattern.match(start))
-            if isinstance(reader, str):
-                raise InvalidInputError(reader)
-            return _read(reader(plain, options), options)
+        with unpacked(path) as files, np.errstate(all="ignore"):  # what overflows is dropped as not finite
+            table, listing = points_and_list([_open(file, options) for file in files], options)
+            return _read(table, options, listing)
     except UnicodeError as error:
         raise InvalidInputError("The file's text is damaged. Save it as UTF-8.") from error
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError, pa.ArrowTypeError) as error:
         raise InvalidInputError(
-            f"A column is of a type that cannot be used ({str(error)[:200]}). Give numbers, text or timestamps."
+            f"A column's type cannot be used ({error!s:.200}). Give numbers, text or timestamps."
         ) from error
 
 
 def flights_from_geojson(collection: Json) -> Flights:
-    """The flights of a parsed FeatureCollection, as given: nothing is mended, and a bad feature is an error."""
+    """The flights of a parsed FeatureCollection, with no cleaning of noise. A bad feature is an error."""
     reading = _read(read_geojson([[collection]]), ReadOptions(clean=False))
     for skip in reading.skipped:
         raise InvalidInputError(
@@ -92,20 +87,34 @@ def flights_from_geojson(collection: Json) -> Flights:
     return reading.flights
 
 
-def _read(table: Table, options: ReadOptions) -> Reading:
+def _open(path: Path, options: ReadOptions) -> Table:
+    start = head_of(path, 1 << 16).removeprefix(codecs.BOM_UTF8)
+    reader = next(reader for pattern, reader in _FORMATS if pattern.match(start))
+    if isinstance(reader, str):
+        raise InvalidInputError(reader)
+    return reader(path, options)
+
+
+def _read(table: Table, options: ReadOptions, listing: Table | None = None) -> Reading:
     points, tally = read_points(table, options), table.tally
     flights = assemble(points, table.dialect, options, tally)
+    if listing:
+        flights = with_listed_labels(flights, listing, options)
+    if options.aircraft:
+        given = flights.labels.get("aircraft", [""] * len(flights))
+        flights.labels["aircraft"] = texts(aircraft or options.aircraft.upper() for aircraft in given)
     gaps_s = np.empty(0) if table.dialect.is_plan else _long_gaps_s(flights)
     report = ReadReport.describing(
         flights,
         table.dialect.name,
         units={role: column.unit for role, column in sorted(points.columns.items()) if column.unit},
+        unused_columns=points.unused[:_LISTED],
         dropped=+tally.dropped,
         mended=+tally.mended,
         long_gaps=len(gaps_s),
         longest_gap_s=gaps_s.max(initial=0),
         skipped_flights=len(tally.skipped),
-        skipped=tally.skipped[:_LISTED_SKIPS],
+        skipped=tally.skipped[:_LISTED],
     )
     return Reading(flights, report, tally.skipped)
 

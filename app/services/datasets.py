@@ -22,13 +22,16 @@ EDW34,2026-06-01T07:11:00Z,47.4380,8.6280,4400
 class DatasetInfo(ReadReport, ItemInfo):
     """A stored set of flights, with what was done to its file."""
 
+    name: str | None = None
+    """As given with the upload."""
     source: str | None = None
     """How the service made it, where it was not uploaded."""
 
 
-def import_dataset(store: Store, path: Path, options: ReadOptions) -> DatasetInfo:
+def import_dataset(store: Store, path: Path, options: ReadOptions, name: str | None = None) -> DatasetInfo:
     reading = read_flights(path, options)
-    return DatasetInfo.of(store.datasets.add(reading.flights.to_artefact(), reading.report.model_dump()))
+    description = reading.report.model_dump() | {"name": name}
+    return DatasetInfo.of(store.datasets.add(reading.flights.to_artefact(), description))
 
 
 def add_dataset(

@@ -3,6 +3,7 @@
 from typing import Annotated
 
 from fastapi import Path, Query, Response
+from pydantic import Field
 
 from app.api.catalogue import add_item_routes
 from app.api.routing import make_router
@@ -19,14 +20,19 @@ _DEMO = "demo-go-arounds"
 router = make_router("/datasets", "Datasets")
 
 
+class UploadQuery(ReadOptions):
+    name: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]*$")
+    """Any text by which to know the dataset in a list."""
+
+
 @router.post("", status_code=201, openapi_extra=file_body(EXAMPLE_CSV), summary="Upload tracks or plans")
-def upload_dataset(store: StoreDep, file: Upload, options: Annotated[ReadOptions, Query()]) -> DatasetInfo:
+def upload_dataset(store: StoreDep, file: Upload, options: Annotated[UploadQuery, Query()]) -> DatasetInfo:
     """Send the file as it is, gzipped or not; its format is recognised by its content.
 
     Tracks: OpenSky, traffic, Flightradar24, readsb, GeoJSON, or any table with latitude and longitude.
     Plans: ALLFT+, SO6, the EUROCONTROL R&D archive, SimBrief, or flight-plan JSON.
     """
-    return import_dataset(store, file, options)
+    return import_dataset(store, file, options, options.name)
 
 
 @router.get(

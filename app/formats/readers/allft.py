@@ -37,7 +37,9 @@ _POINT = (
 
 def read_allft(path: Path, options: ReadOptions) -> Table:
     tally = Tally()
-    return Table.of(Dialect("allft", is_plan=True), _batches(path, options.profile, tally), tally)
+    return Table.of(
+        Dialect("allft", is_plan=True, has_spikes=False), _batches(path, options.profile, tally), tally
+    )
 
 
 def _batches(path: Path, profile: str, tally: Tally) -> Iterator[Batch]:

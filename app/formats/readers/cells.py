@@ -59,6 +59,7 @@ def _plain_numbers(text: pa.Array, decimal_comma: bool) -> pa.Array:
     if not pc.all(pc.string_is_ascii(text)).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\N{MINUS SIGN}", "-")
     text = pc.replace_substring_regex(text, r"[\s'\x{2019}]", "")
+    text = pc.replace_substring_regex(text, r"^\((.+)\)$|^(.+)-$", r"-\1\2")  # a spreadsheet's negatives
     grouping, mark = (_POINT_THOUSANDS, ".") if decimal_comma else (_COMMA_THOUSANDS, ",")
     text = pc.if_else(pc.match_substring_regex(text, grouping), pc.replace_substring(text, mark, ""), text)
     text = pc.replace_substring(text, ",", ".")
@@ -97,7 +98,8 @@ def first_texts(values: Any, count: int = 200) -> list[str]:
 def holds_words(values: Any) -> bool:
     """Whether a column is text rather than numbers, flags or dates."""
     column = arrow_column(values[:1000])
-    if not is_text(column):
+    column = column.dictionary if pa.types.is_dictionary(column.type) else column
+    if not is_text(column) or pa.types.is_binary(column.type):
         return False
     cells = set(first_texts(column))
     return any(cell.lower() not in _FLAGS and cell.strip("0123456789+-.,:/ eETZ") for cell in cells)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from app.core.errors import InvalidInputError, TooLargeError
 from app.core.flights import AltitudeReference
@@ -69,7 +69,8 @@ _ROLES = {
     "runway": (_NONE, "runway"),
     "altitude_reference": (_NONE, "altitudereference"),
 }
-TEXT_ROLES = list(_ROLES)[list(_ROLES).index("flight_id") :]
+LABEL_ROLES = ["icao24", "callsign", "registration", "aircraft", "origin", "destination", "runway"]
+TEXT_ROLES = ["flight_id", "id", "altitude_reference", *LABEL_ROLES]
 ALTITUDE_ROLES = ["altitude", "pressure_altitude", "geometric_altitude"]
 
 _SPELLINGS = {
@@ -96,10 +97,10 @@ class Dialect:
     altitude_reference: AltitudeReference = "pressure"
     is_si: bool = False  # where a name states no unit
     zero_is_ground: bool = False  # an altitude of 0 is a flag, not a measurement
-    is_plan: bool = False  # points are computed, so positions carry no sensor noise
-    has_level_spikes: bool = False  # although a plan: the format is also used for surveillance
+    is_plan: bool = False  # points are waypoints: far apart, never stale, and in the format's own units
+    has_spikes: bool = True  # false of plans, unless the format is also used for surveillance
     is_one_flight: bool = False  # the file is never split
-    is_in_order: bool = False  # time that runs backwards is a fault, not a shuffle
+    is_strict: bool = False  # every point counts, so a bad one spoils its flight
     date_order: str | None = None
 
 
@@ -107,7 +108,7 @@ def dialect_of(names: Iterable[str], container: str) -> Dialect:
     """Know a table's source by its column names."""
     found = {squash(name) for name in names}
     if {"ectrlid", "timeover"} <= found:
-        return Dialect("eurocontrol", is_plan=True, date_order="day_first")
+        return Dialect("eurocontrol", is_plan=True, has_spikes=False, date_order="day_first")
     if {"position", "callsign", "direction"} <= found:
         return Dialect("flightradar24", zero_is_ground=True, is_one_flight=True)
     if found & {"baroaltitude", "geoaltitude"} and not found & {"altitude", "altitudem", "groundspeed"}:
@@ -158,7 +159,8 @@ def choose(names: list[str], options: ReadOptions, is_si: bool) -> dict[str, Col
         missing = [role for role in ("latitude", "longitude") if role not in columns]
         raise InvalidInputError(
             f"The table has no {' or '.join(missing)} column, so it holds no positions; its columns are "
-            f"{listing}. Send the file that has the points, or name the column with ?{missing[0]}_column=."
+            f"{listing}. Name the column with ?{missing[0]}_column=, or send the file that has the points. "
+            "A list of flights may go with its points in one zip archive."
         )
     if "latitude" in columns and "longitude" in columns:
         columns.pop("position", None)
@@ -173,7 +175,7 @@ def choose(names: list[str], options: ReadOptions, is_si: bool) -> dict[str, Col
 
 def _with_unit(role: str, column: Column, is_si: bool, told: str | None) -> Column:
     if told or column.unit:
-        return replace(column, unit=told or column.unit)
+        return Column(column.name, told or column.unit, role == "geometric_altitude" and not column.unit)
     units = list(_ROLES[role][0]) or [""]
     si_unit = next((unit for unit in units if unit in ("m", "m/s")), units[0])
     return Column(column.name, si_unit if is_si else units[0], unit_is_assumed=True)

@@ -8,6 +8,7 @@ from itertools import zip_longest
 from pathlib import Path
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from app.core.errors import InvalidInputError
@@ -92,7 +93,7 @@ def text_batches(
             ragged.append(row)
         return "skip" if len(ragged) <= _MAX_RAGGED_ROWS else "error"
 
-    rows = 0
+    rows, used = 0, list(dict.fromkeys([*used, names[-1]]))
     try:
         with arrow_csv.open_csv(
             path,
@@ -111,17 +112,25 @@ def text_batches(
         ) as reader:
             for batch in reader:
                 rows += batch.num_rows
+                _refuse_swallowed_rows(batch[names[-1]], separator, len(names))
                 yield dict(zip(used, batch.columns, strict=True))
     except pa.ArrowInvalid as error:
-        if "UTF8" in str(error):
+        if "UTF8" in str(error) or ("Expected" in str(error) and not ragged):
             raise InvalidInputError("The table is not UTF-8 text. Save it as CSV UTF-8.") from error
         if not ragged and "Empty CSV" not in str(error) and "skip" not in str(error):
             raise InvalidInputError(
-                f"The table has an unclosed quote or a line of over {MAX_LINE_BYTES >> 20} MiB. Export it again."
+                f"The table has an unclosed quote or a line of over {MAX_LINE_BYTES >> 20} MiB. Mend it."
             ) from error
     if ragged:
         _judge_ragged(path, ragged, rows)
         tally.dropped["wrong_number_of_fields"] += len(ragged)
+
+
+def _refuse_swallowed_rows(last_cells: pa.Array, separator: str, width: int) -> None:
+    """A quote left open in the last column takes in the rows below, yet leaves a row of the right length."""
+    for cell in last_cells.filter(pc.match_substring(last_cells, "\n")).to_pylist():
+        if cell.partition("\n")[2].count(separator) >= width - 1:
+            raise InvalidInputError(f"A quote is left open before {cell[:60]!r}. Close it or remove it.")
 
 
 def _judge_ragged(path: Path, ragged: list[arrow_csv.InvalidRow], whole_rows: int) -> None:

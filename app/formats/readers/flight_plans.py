@@ -5,13 +5,18 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import Any
 
+from app.core.errors import InvalidInputError
 from app.formats.readers.columns import Dialect
 from app.formats.readers.table import Batch, Records, Table, Tally, UniqueNames, flight_columns
 
 
 def read_flight_plans(pieces: Iterable[list[Any]]) -> Table:
     tally = Tally()
-    return Table.of(Dialect("flight_plan", is_plan=True, is_in_order=True), _batches(pieces, tally), tally)
+    return Table.of(
+        Dialect("flight_plan", is_plan=True, has_spikes=False, is_strict=True),
+        _batches(pieces, tally),
+        tally,
+    )
 
 
 def _batches(pieces: Iterable[list[Any]], tally: Tally) -> Iterator[Batch]:
@@ -28,6 +33,8 @@ def _batches(pieces: Iterable[list[Any]], tally: Tally) -> Iterator[Batch]:
                     {key: value for key, value in plan.items() if key != "id"} | {"flight_id": name}
                 )
                 tracks.append(points)
+            elif isinstance(document, InvalidInputError):
+                tally.skip(name, "its line is not valid JSON")
             else:
                 tally.skip(name, "it has no list of points")
         count += len(documents)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, repeat, zip_longest
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 import pyarrow as pa
@@ -15,7 +15,7 @@ from app.formats.readers.columns import Dialect, recognise
 from app.formats.readers.limits import MAX_COLUMNS
 from app.formats.readers.options import ReadOptions
 from app.formats.readers.table import Batch, Records, Table, Tally, UniqueNames, flight_columns
-from app.formats.readers.times import seconds
+from app.formats.readers.times import EARLIEST_EPOCH_S, seconds
 
 _AXES = ("longitude", "latitude", "altitude_m", "timestamp")  # kepler.gl puts time fourth
 _TIME_LISTS = ("time_s", "times", "coordTimes", "timestamps", "timestamp", "time")
@@ -37,11 +37,11 @@ def _batches(pieces: Iterable[list[Any]], tally: Tally) -> Iterator[Batch]:
     unique, count = UniqueNames(), 0
     for documents in pieces:
         features = [feature for document in documents for feature in _features(document)]
+        if features and all(map(_is_point, features)):
+            yield _point_rows(features)
+            continue
         lines = []
         for number, feature in enumerate(features, count):
-            if _is_point(feature) and all(map(_is_point, features)):
-                yield _point_rows(features)
-                break
             properties = _member(feature, "properties")
             name = unique(str(_first_given(properties.get("flight_id"), feature.get("id"), number)))
             try:
@@ -108,7 +108,7 @@ def _line(name: str, geometry: Json, properties: Json) -> _Line:
     return _Line(labels | {"flight_id": name}, coordinates, series)
 
 
-def _is_list_of_lists(value: Any) -> bool:
+def _is_list_of_lists(value: Any) -> TypeGuard[list[list[Any]]]:
     return isinstance(value, list) and set(map(type, value)) == {list}
 
 
@@ -126,7 +126,9 @@ def _line_rows(lines: list[_Line]) -> Batch:
         start_s, elapsed_s = (
             seconds(arrow_column(times))[0] for times in (labels["start_time"], batch["time"])
         )
-        batch["time"] = np.where(elapsed_s < 1e8, np.repeat(np.nan_to_num(start_s), counts), 0) + elapsed_s
+        batch["time"] = (
+            np.where(elapsed_s < EARLIEST_EPOCH_S, np.repeat(np.nan_to_num(start_s), counts), 0) + elapsed_s
+        )
     return axes | {name: column for name, column in batch.items() if name not in axes}
 
 

@@ -2,6 +2,7 @@
 
 from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from app.core.errors import InvalidInputError, TooLargeError
 from app.core.types import Json
@@ -9,7 +10,7 @@ from app.formats.readers.columns import dialect_of
 from app.formats.readers.flight_plans import read_flight_plans
 from app.formats.readers.geojson import read_geojson
 from app.formats.readers.json_pieces import json_pieces
-from app.formats.readers.limits import MAX_ROWS
+from app.formats.readers.limits import MAX_JSON_PIECE_VALUES
 from app.formats.readers.options import ReadOptions
 from app.formats.readers.simbrief import read_simbrief
 from app.formats.readers.table import Batch, Records, Table, Tally
@@ -35,15 +36,24 @@ def read_json(path: Path, options: ReadOptions) -> Table:
     first = next(rest)
     if not first:
         raise Tally().nothing_left()
-    if not isinstance(first[0], dict):
-        raise InvalidInputError("The JSON is not a list of objects. Send rows, features or flight plans.")
     for document in first[:100]:  # one bad plan at the top must not hide the format
         for key, reader in _READERS.items():
             if isinstance(document, dict) and isinstance(document.get(key), dict | list):
-                return reader(chain([first], rest))
+                pieces = chain([first], rest)
+                return reader(pieces if reader is read_flight_plans else map(_whole, pieces))
+    if not isinstance(_whole(first)[0], dict):
+        raise InvalidInputError("The JSON is not a list of objects. Send rows, features or flight plans.")
     is_frame = len(first) == 1 and any(isinstance(value, dict | list) for value in first[0].values())
     head = _data_frame(first[0]) if is_frame else Records(first)
-    return Table.of(dialect_of(head, "json"), chain([head], map(Records, rest)), Tally())
+    return Table.of(dialect_of(head, "json"), chain([head], map(Records, map(_whole, rest))), Tally())
+
+
+def _whole(piece: list[Any]) -> list[Any]:
+    """Only a file of plans goes on past a malformed line."""
+    for document in piece:
+        if isinstance(document, InvalidInputError):
+            raise document
+    return piece
 
 
 def _data_frame(document: Json) -> Batch:
@@ -66,6 +76,6 @@ def _data_frame(document: Json) -> Batch:
         return Records(list(document.values()))
     columns = {name: column for name, column in document.items() if isinstance(column, dict)}
     index = dict.fromkeys(chain.from_iterable(columns.values()))
-    if len(index) * len(columns) > MAX_ROWS:
+    if len(index) * len(columns) > MAX_JSON_PIECE_VALUES:
         raise TooLargeError("The JSON's columns share too few row keys. Export the table as records.")
     return {name: list(map(column.get, index)) for name, column in columns.items()}

@@ -20,6 +20,7 @@ from app.formats.readers.limits import (
 )
 
 PIECE_BYTES = 4 << 20
+_MAX_LINES_TRIED = 50_000
 _LEAD = re.compile(rb"(?:\xef\xbb\xbf)?[\s\x1e]*")
 # One document cannot hold this: inside a list there would be a comma, and a string has no line break.
 _BETWEEN_DOCUMENTS = re.compile(rb"\}[ \t]*[\r\n\x1e][\s\x1e]*\{")
@@ -29,7 +30,8 @@ _FEATURES = re.compile(rb'"features"\s*:\s*\[')
 def json_pieces(path: Path) -> Iterator[list[Any]]:
     """Yield the file's documents, or the items of its outer list, in pieces.
 
-    A long FeatureCollection comes as several, each with some of the features.
+    A long FeatureCollection comes as several, each with some of the features. Where each line is a
+    document, a malformed line comes as its `InvalidInputError`.
     """
     with path.open("rb") as file:
         data = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
@@ -49,15 +51,34 @@ def json_pieces(path: Path) -> Iterator[list[Any]]:
         for piece in _list_pieces(data, features.end()):
             yield [collection | {"features": piece}]
     else:
-        yield [_parse(_slice(data, start, len(data)))]
+        yield _documents(_slice(data, start, len(data)))
 
 
 def _document_pieces(data: mmap.mmap, start: int) -> Iterator[list[Any]]:
     while start < len(data):
         between = _BETWEEN_DOCUMENTS.search(data, start + PIECE_BYTES)
         stop = between.start() + 1 if between else len(data)
-        yield _parse(b"[%b]" % _BETWEEN_DOCUMENTS.sub(b"},{", _slice(data, start, stop)))
+        yield _documents(_slice(data, start, stop) + b"\n" * bool(between))
         start = between.end() - 1 if between else stop
+
+
+def _documents(text: bytes) -> list[Any]:
+    try:
+        return _parse(b"[%b]" % _BETWEEN_DOCUMENTS.sub(b"},{", text))
+    except InvalidInputError:
+        lines = text.split(b"\n", _MAX_LINES_TRIED)
+        documents = [_document_or_error(line) for line in lines if line.strip()]
+        is_cut_short = lines[-1].strip() and not isinstance(documents[-1], dict)
+        if is_cut_short or sum(isinstance(document, dict) for document in documents) < len(documents) / 2:
+            raise
+        return documents
+
+
+def _document_or_error(line: bytes) -> Any:
+    try:
+        return _parse(line.strip(b"\x1e"))
+    except InvalidInputError as error:
+        return error
 
 
 def _list_pieces(data: mmap.mmap, start: int) -> Iterator[list[Any]]:

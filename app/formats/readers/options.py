@@ -58,18 +58,20 @@ class ReadReport(Schema):
     dimensions: int
     """4 with time and altitude, 3 with one of them, else 2."""
     altitude_reference: AltitudeReference
-    units: dict[str, str] = {}
+    units: dict[str, str] = Field(default={})
     """The unit in which each quantity was read."""
-    dropped: dict[str, int] = {}
+    unused_columns: list[str] = Field(default=[])
+    """Columns of the file that were not read."""
+    dropped: dict[str, int] = Field(default={})
     """Rows left out, by reason."""
-    mended: dict[str, int] = {}
+    mended: dict[str, int] = Field(default={})
     """Values replaced while the position was kept, by reason."""
     long_gaps: int = 0
     """Silences of over 5 minutes inside tracks that are otherwise denser. No point is invented in them."""
     longest_gap_s: float = 0
     """The longest of those."""
     skipped_flights: int = 0
-    skipped: list[SkippedFlight] = []
+    skipped: list[SkippedFlight] = Field(default=[])
     """The first 100 flights left out, each with its reason."""
 
     @classmethod

@@ -15,7 +15,7 @@ from app.formats.readers.table import Batch, Table, Tally
 from app.formats.readers.unpacking import check_unpacked_size
 
 _BATCH_ROWS = 1 << 18
-_BYTES_PER_POINT = 32  # of time, position and altitude, once decoded
+_LEAST_BYTES_PER_ROW = 8  # once decoded, however well it packs
 
 
 def read_parquet(path: Path, options: ReadOptions) -> Table:
@@ -27,7 +27,7 @@ def read_parquet(path: Path, options: ReadOptions) -> Table:
     rows = sum(group.num_rows for group in groups)
     if rows > MAX_ROWS:
         raise too_many_rows()
-    decoded_bytes = max(rows * _BYTES_PER_POINT, sum(group.total_byte_size for group in groups))
+    decoded_bytes = max(rows * _LEAST_BYTES_PER_ROW, sum(group.total_byte_size for group in groups))
     check_unpacked_size(decoded_bytes, path.stat().st_size)
     flat = [field for field in metadata.schema.to_arrow_schema() if not pa.types.is_nested(field.type)]
     texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]

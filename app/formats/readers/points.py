@@ -1,7 +1,7 @@
 """From a table's batches to whole columns in SI units, still in the file's order."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from app.formats.readers.options import ReadOptions
 from app.formats.readers.table import Batch, Table
 
 _ESSENTIAL_ROLES = ("latitude", "longitude", "time", "altitude")
+_POSITION = r"^[\s(\[]*(?P<latitude>[^,; ]+)[,; ]+(?P<longitude>[^,; )\]]+)[\s)\]]*$"
 
 
 @dataclass
@@ -34,7 +35,8 @@ class Points:
 
     values: dict[str, Floats]  # by role, NaN where unknown
     texts: dict[str, Coded]  # by role, or by the name of a column of the user's own
-    columns: dict[str, Column] = field(default_factory=dict)
+    columns: dict[str, Column]  # where the values came from
+    unused: list[str]  # the names of the other columns
 
     def __len__(self) -> int:
         return len(self.values["latitude"])
@@ -47,42 +49,76 @@ class Points:
 
 
 def read_points(table: Table, options: ReadOptions) -> Points:
-    dialect = table.dialect
-    columns = choose(list(table.head), options, dialect.is_si)
+    columns = choose(list(table.head), options, table.dialect.is_si)
     text_names = {role: column.name for role, column in columns.items() if role in TEXT_ROLES}
     text_names |= _own_labels(table.head, columns)
     numeric = {role: column for role, column in columns.items() if role not in TEXT_ROLES}
     comma = "latitude" in columns and _has_decimal_commas(table.head[columns["latitude"].name])
+    used = {*text_names.values(), *(column.name for column in numeric.values())}
 
-    chunks: dict[str, list[Any]] = defaultdict(list)
+    # A bytearray grows in place, where joining chunks would hold every column twice.
+    buffers: dict[str, bytearray] = defaultdict(bytearray)
+    text_columns = {role: _GrowingText() for role in text_names}
+    moments: dict[str, list[pa.Array]] = {"time": [], "date": []}  # read last: all of them settle a spelling
     rows = 0
-    for batch in table.read([*{*text_names.values(), *(column.name for column in numeric.values())}]):
-        converted = _convert(batch, numeric, comma)
-        size = len(converted["latitude"])
-        rows += size
-        if rows > MAX_ROWS:
+    for batch in table.read(list(used)):
+        raw = _by_role(batch, numeric)
+        size = len(raw["latitude"])
+        if (rows := rows + size) > MAX_ROWS:
             raise too_many_rows()
+        for role, values in raw.items():
+            if role in moments:
+                moments[role].append(cells.arrow_column(values))
+            else:
+                buffers[role] += _in_si(role, values, numeric.get(role), comma).data
         for role, name in text_names.items():
-            converted[role] = cells.encoded_text(batch[name] if size and name in batch else pa.nulls(size))
-        for role, chunk in converted.items():
-            chunks[role].append(chunk)
+            text_columns[role].extend(batch[name] if size and name in batch else pa.nulls(size))
     if not rows:
         raise table.tally.nothing_left()
 
-    points = Points({}, {role: _coded(chunks.pop(role)) for role in text_names}, numeric)
-    if "time" in chunks:
-        order = options.date_order or dialect.date_order
+    # A text that differs from row to row is no label, nor is a plain id that numbers the rows.
+    coded = {
+        role: text.finish(rows if role in columns and role != "id" else rows // 2)
+        for role, text in text_columns.items()
+    }
+    points = Points(
+        values={role: np.frombuffer(buffer) for role, buffer in buffers.items()},
+        texts={role: text for role, text in coded.items() if text},
+        columns=numeric,
+        unused=[name[:MAX_LABEL_CHARACTERS] for name in table.head if name not in used and name.strip()],
+    )
+    if "time" in numeric:
+        column, order = numeric["time"], options.date_order or table.dialect.date_order
         points.values["time"], unit = times.seconds(
-            _time_column(chunks.pop("time"), chunks.pop("date", [])),
-            numeric["time"].unit or None,
-            order,
-            comma,
+            _joined(moments.pop("time"), moments.pop("date")), column.unit or None, order, comma
         )
-        numeric["time"] = Column(numeric["time"].name, unit)
-    for role in list(chunks):
-        points.values[role] = _in_si(np.concatenate(chunks.pop(role)), numeric.get(role, Column(role)).unit)
+        numeric["time"] = Column(column.name, unit)
     _drop_empty_columns(points, table.head)
+    pa.default_memory_pool().release_unused()
     return points
+
+
+class _GrowingText:
+    def __init__(self) -> None:
+        self._words = [pa.array([""])]  # of each batch in turn
+        self._word_count = 1
+        self._indexes = bytearray()
+
+    def extend(self, values: Any) -> None:
+        column = cells.encoded_text(values)
+        indexes = column.indices.fill_null(-self._word_count).to_numpy() + self._word_count
+        self._indexes += indexes.data
+        self._words.append(column.dictionary)
+        self._word_count += len(column.dictionary)
+
+    def finish(self, most_words: int) -> Coded | None:
+        """The column, unless it is empty or has more distinct texts than this."""
+        encoded = pa.concat_arrays(self._words).fill_null("").dictionary_encode()
+        if not 0 < len(encoded.dictionary) - 1 <= most_words:
+            return None
+        codes = encoded.indices.to_numpy()[np.frombuffer(self._indexes, np.int32)]
+        self._indexes = bytearray()
+        return Coded(codes, encoded.dictionary.to_numpy(zero_copy_only=False))
 
 
 def too_many_rows() -> TooLargeError:
@@ -91,7 +127,7 @@ def too_many_rows() -> TooLargeError:
 
 def _own_labels(head: Batch, columns: dict[str, Column]) -> dict[str, str]:
     """Text columns with no known role. Cleaning keeps those that hold one value a flight."""
-    taken = {column.name for column in columns.values()} | {"", *columns, *TEXT_ROLES, *_ESSENTIAL_ROLES}
+    taken = {column.name for column in columns.values()} | {"", *TEXT_ROLES}
     names = [name for name in head if not {name, name.strip()} & taken and cells.holds_words(head[name])]
     return {name.strip()[:MAX_LABEL_CHARACTERS]: name for name in names[:MAX_OWN_LABELS]}
 
@@ -103,53 +139,32 @@ def _has_decimal_commas(latitudes: Any) -> bool:
     return sum("," in text for text in texts) > sum("." in text for text in texts)
 
 
-def _convert(batch: Batch, columns: dict[str, Column], decimal_comma: bool) -> dict[str, Any]:
+def _by_role(batch: Batch, columns: dict[str, Column]) -> dict[str, Any]:
     raw = {role: batch[column.name] for role, column in columns.items() if column.name in batch}
     size = len(next(iter(raw.values()), []))
-    raw |= {role: pa.nulls(size) for role in columns.keys() - raw.keys()}
+    raw |= {role: pa.nulls(size) for role in columns if role not in raw}
     if "position" in raw:
-        text = cells.arrow_column(raw.pop("position")).cast(pa.string())
-        pair = pc.extract_regex(
-            text, r"^[\s(\[]*(?P<latitude>[^,; ]+)[,; ]+(?P<longitude>[^,; )\]]+)[\s)\]]*$"
-        )
+        pair = pc.extract_regex(cells.arrow_column(raw.pop("position")).cast(pa.string()), _POSITION)
         raw |= {role: pc.struct_field(pair, role) for role in ("latitude", "longitude")}
-    converted = {role: cells.arrow_column(raw.pop(role)) for role in ("time", "date") if role in raw}
-    if "on_ground" in raw:
-        converted["on_ground"] = cells.flags(raw.pop("on_ground"))
-    return converted | {role: cells.numbers(values, decimal_comma) for role, values in raw.items()}
+    return raw
 
 
-def _time_column(chunks: list[pa.Array], dates: list[pa.Array]) -> pa.ChunkedArray:
+def _in_si(role: str, values: Any, column: Column | None, decimal_comma: bool) -> Floats:
+    read = cells.flags(values) if role == "on_ground" else cells.numbers(values, decimal_comma)
+    unit = column.unit if column else ""
+    return np.where(np.abs(read) < 1e12, read, np.nan) * SI_FACTORS.get(unit, 1) + SI_OFFSETS.get(unit, 0)
+
+
+def _joined(chunks: list[pa.Array], dates: list[pa.Array]) -> pa.ChunkedArray:
+    """The column of times, with the dates put in front where it holds only the time of day."""
     if len({chunk.type for chunk in chunks}) > 1:  # pieces of JSON are typed one by one
         kind = pa.string() if any(map(cells.is_text, chunks)) else pa.float64()
         chunks = [chunk.cast(kind, safe=False) for chunk in chunks]
     column = pa.chunked_array(chunks)
-    is_clock = any(":" in text[:3] for text in cells.first_texts(chunks[0], 5)) if dates else False
-    if is_clock:
+    if dates and any(":" in text[:3] for text in cells.first_texts(chunks[0], 5)):
         days = pa.chunked_array([date.cast(pa.string()) for date in dates])
         return pc.binary_join_element_wise(days, column.cast(pa.string()), " ")
     return column
-
-
-def _coded(chunks: list[pa.DictionaryArray]) -> Coded:
-    distinct = pa.chunked_array([pa.array([""]), *(chunk.dictionary for chunk in chunks)]).combine_chunks()
-    encoded = distinct.fill_null("").dictionary_encode()
-    code_of_word = encoded.indices.to_numpy()
-    starts = np.cumsum([1, *(len(chunk.dictionary) for chunk in chunks)])
-    codes = [
-        np.append(code_of_word[start:stop], np.int32(0))[chunk.indices.fill_null(-1).to_numpy()]
-        for chunk, start, stop in zip(chunks, starts, starts[1:], strict=False)
-    ]
-    return Coded(np.concatenate(codes), encoded.dictionary.to_numpy(zero_copy_only=False))
-
-
-def _in_si(values: Floats, unit: str) -> Floats:
-    values[np.abs(values) > 1e12] = np.nan
-    if unit in SI_FACTORS:
-        values *= SI_FACTORS[unit]
-    if unit in SI_OFFSETS:
-        values += SI_OFFSETS[unit]
-    return values
 
 
 def _drop_empty_columns(points: Points, head: Batch) -> None:
@@ -163,4 +178,3 @@ def _drop_empty_columns(points: Points, head: Batch) -> None:
             raise InvalidInputError(f"The {role} column {column.name!r} holds {found}. Give it {wanted}.")
         del points.values[role]
     points.columns = {role: column for role, column in points.columns.items() if role in points.values}
-    points.texts = {role: coded for role, coded in points.texts.items() if len(coded.words) > 1}

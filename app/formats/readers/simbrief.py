@@ -36,15 +36,16 @@ _MASSES = {
 def read_simbrief_xml(path: Path, options: ReadOptions) -> Table:
     if path.stat().st_size > MAX_XML_BYTES or (text := path.read_bytes()).count(b"<") > 2 * MAX_XML_ELEMENTS:
         raise TooLargeError(
-            f"The XML is over {MAX_XML_BYTES >> 20} MiB or {MAX_XML_ELEMENTS:,} elements. Send one SimBrief plan."
+            f"The XML is over {MAX_XML_BYTES >> 20} MiB or {MAX_XML_ELEMENTS:,} elements. "
+            "Send one SimBrief plan."
         )
     try:
-        root = ElementTree.fromstring(text.lstrip())
+        root = ElementTree.fromstring(text.decode("utf-8-sig", "replace").lstrip())
     except DefusedXmlException as error:
         raise InvalidInputError(
             "The XML declares entities, which are never expanded. Remove its DOCTYPE."
         ) from error
-    except (ParseError, LookupError, ValueError) as error:
+    except ParseError as error:
         raise InvalidInputError(
             f"The XML is truncated or malformed ({error}). Send the whole file."
         ) from error
@@ -65,7 +66,7 @@ def _fields(element: Element) -> dict[str, str | None]:
 def read_simbrief(pieces: Iterable[list[Any]]) -> Table:
     unique, tally = UniqueNames(), Tally()
     plans = (dig(document, "OFP") or document for document in chain.from_iterable(pieces))
-    dialect = Dialect("simbrief", is_plan=True, is_in_order=True)
+    dialect = Dialect("simbrief", is_plan=True, has_spikes=False, is_strict=True)
     return Table.of(dialect, (_rows(plan, unique, tally) for plan in plans), tally)
 
 
@@ -112,7 +113,11 @@ def _of_flight(plan: Any, unique: UniqueNames) -> Batch:
     def text(*keys: str) -> str:
         return found.strip() if isinstance(found := dig(plan, *keys), str) else ""
 
-    kg_per_unit = _KG_PER_UNIT.get(text("params", "units").lower(), np.nan)
+    kg_per_unit = _KG_PER_UNIT.get(text("params", "units").lower())
+    if kg_per_unit is None:
+        raise InvalidInputError(
+            "The SimBrief file's params.units is not kgs or lbs. Send it as it was issued."
+        )
     origin, destination = text("origin", "icao_code"), text("destination", "icao_code")
     return {
         "flight_id": [unique(text("atc", "callsign") or f"{origin}-{destination}")],

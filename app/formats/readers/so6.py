@@ -14,6 +14,7 @@ from app.formats.readers.delimited import text_batches
 from app.formats.readers.options import ReadOptions
 from app.formats.readers.table import Batch, Table, Tally
 from app.formats.readers.times import epoch_days
+from app.formats.readers.unpacking import head_of
 
 SO6_START = re.compile(rb"\s*(\S+ ){4}\d{1,6} \d{1,6} \S+ \S+ \d \S+ \d{1,6} \d{1,6} ")
 
@@ -29,8 +30,10 @@ _UNUSED = ("segment", "status", "sequence", "length", "parity")
 def read_so6(path: Path, options: ReadOptions) -> Table:
     tally = Tally()
     used = [name for name in _FIELDS if name not in _UNUSED]
-    batches = text_batches(path, _FIELDS, used, " ", tally)
-    return Table.of(Dialect("so6", is_plan=True, has_level_spikes=True), map(_ends, batches), tally)
+    first_line = head_of(path, 1 << 16).strip(b"\r\n").splitlines()[0]
+    extra = [f"extra_{index}" for index in range(len(_FIELDS), first_line.count(b" ") + 1)]
+    batches = text_batches(path, _FIELDS + extra, used, " ", tally)
+    return Table.of(Dialect("so6", is_plan=True), map(_ends, batches), tally)
 
 
 def _ends(segments: Batch) -> Batch:

@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from app.core.errors import InvalidInputError
+from app.core.errors import InvalidInputError, TooLargeError
 from app.core.types import Ints
 from app.formats.readers.cells import encoded_text
 from app.formats.readers.columns import STATED_ROLES, TEXT_ROLES, Dialect, recognise
-from app.formats.readers.limits import MAX_COLUMNS, MAX_OWN_LABELS
+from app.formats.readers.limits import MAX_COLUMNS, MAX_LABEL_CHARACTERS, MAX_OWN_LABELS, MAX_SKIPPED_FLIGHTS
 from app.formats.readers.options import ReadOptions, SkippedFlight
 
 Batch = Mapping[str, Any]
@@ -29,7 +29,12 @@ class Tally:
     skipped: list[SkippedFlight] = field(default_factory=list)
 
     def skip(self, flight: str, reason: str) -> None:
-        self.skipped.append(SkippedFlight(flight=flight, reason=reason))
+        self.skipped.append(SkippedFlight(flight=flight[:MAX_LABEL_CHARACTERS], reason=reason))
+        if len(self.skipped) > MAX_SKIPPED_FLIGHTS:
+            raise TooLargeError(
+                f"Over {MAX_SKIPPED_FLIGHTS:,} flights cannot be used, such as {flight[:60]!r}: {reason}. "
+                "Check the file's format and its id column."
+            )
 
     def nothing_left(self) -> InvalidInputError:
         causes = [f"flight {skip.flight!r}: {skip.reason}" for skip in self.skipped[:3]]

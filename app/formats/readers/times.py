@@ -9,7 +9,7 @@ from app.core.types import Floats
 from app.formats.readers.cells import floats, is_text, numbers
 
 EARLIEST_EPOCH_S = 1e8  # 1973: a smaller number counts from a start that the file does not give
-_LATEST_EPOCH_S = 1e10
+LATEST_EPOCH_S = 1e10
 TICKS_PER_S = {"s": 1.0, "ms": 1e3, "us": 1e6, "ns": 1e9, "min": 1 / 60}
 _DAY_S = 86_400
 
@@ -18,7 +18,8 @@ _CLOCK = r"(?P<hour>\d\d?)[:.h](?P<minute>\d\d)(?:[:.](?P<second>\d\d(?:[.,]\d+)
 _ZONE = r"\s*(?:z|utc|gmt)?\s*(?:(?P<sign>[-+])(?P<zone_hours>\d\d?):?(?P<zone_minutes>\d\d)?)?(?: utc)?"
 _DATE = (
     r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? )?"
-    r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. ]) ?(?P<b>\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?[-/., ]+(?P<c>\d{1,4})"
+    r"(?P<a>\d{1,4}|[a-z]{3,9})(?P<mark>[-/. ]) ?(?P<b>\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?"
+    r"[-/., ]+(?P<c>\d{1,4})"
 )
 _WRITTEN = rf"^(?:{_DATE}(?:[t_, ]+|$))?(?:{_CLOCK}{_ZONE})?$"
 _COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ ]?(\d\d)(\d\d)(\d\d)"
@@ -53,12 +54,13 @@ def seconds(
 
 def _counted(ticks: Floats, unit: str | None) -> tuple[Floats, str]:
     """Read numbers. Unix times in s, ms, µs and ns differ a thousandfold, so their size tells the unit."""
-    known = ticks[np.isfinite(ticks)]
-    typical = np.median(known[:: len(known) // 1000 + 1]) if len(known) else 0.0
+    known = ticks[:: len(ticks) // 10_000 + 1]
+    known = known[np.abs(known) < 1e20]
+    typical = np.median(known) if len(known) else 0.0
     if 1.9e13 < typical < 2.1e13:  # YYYYMMDDhhmmss
         return _written(pa.array(ticks).cast(pa.int64(), safe=False).cast(pa.string()), None)
     if unit is None:
-        unit = next((name for name, rate in TICKS_PER_S.items() if typical / rate < _LATEST_EPOCH_S), "s")
+        unit = next((name for name, rate in TICKS_PER_S.items() if typical / rate < LATEST_EPOCH_S), "s")
     return ticks / TICKS_PER_S[unit], unit
 
 
@@ -72,8 +74,8 @@ def _written(column: pa.Array | pa.ChunkedArray, date_order: str | None) -> tupl
         return pc.struct_field(parts, name)
 
     def number(name: str, absent: float = np.nan) -> Floats:
-        encoded = part(name).dictionary_encode()
-        return np.nan_to_num(numbers(encoded, decimal_comma=True), nan=absent)
+        digits = pc.replace_substring(part(name), ",", ".")
+        return np.nan_to_num(numbers(digits.dictionary_encode()), nan=absent)
 
     def equals(name: str, value: str) -> np.ndarray:
         return floats(pc.equal(part(name), value)) == 1

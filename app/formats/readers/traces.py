@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from app.core.errors import InvalidInputError
-from app.formats.readers.cells import numbers
+from app.formats.readers.cells import arrow_column, numbers
 from app.formats.readers.columns import Dialect
 from app.formats.readers.table import Batch, Table, Tally, dig, flight_columns
+from app.formats.readers.times import seconds
 
 _GEOMETRIC_FLAG = 8  # the point's altitude is geometric
 
@@ -34,7 +35,7 @@ def _trace_rows(document: Any) -> Batch:
     return flight_columns(
         {label: [document.get(key)] for label, key in of_aircraft.items()}, [len(trace)]
     ) | {
-        "time_s": np.nan_to_num(numbers([document.get("timestamp")])) + numbers(field(0)),
+        "time_s": seconds(arrow_column([document.get("timestamp") or 0]))[0] + numbers(field(0)),
         "latitude": field(1),
         "longitude": field(2),
         "pressure_altitude_ft": np.where(is_geometric, np.nan, altitude_ft),

@@ -1,8 +1,9 @@
-"""Undo what wraps a file: gzip, and UTF-16."""
+"""Undo what wraps a file: zip, gzip and UTF-16."""
 
 import codecs
 import gzip
 import tempfile
+import zipfile
 import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -12,19 +13,31 @@ from app.core.errors import InvalidInputError, TooLargeError
 from app.formats.readers.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES, PACKING_ALLOWANCE_BYTES
 
 _BLOCK_BYTES = 1 << 20
+_ZIP_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)  # Python unpacks the others without a bound
 
 
 @contextmanager
-def unpacked(path: Path) -> Iterator[Path]:
-    """Give the plain file, which is a temporary one where the original is wrapped."""
+def unpacked(path: Path) -> Iterator[list[Path]]:
+    """Give the plain file, or the two of a zip archive. They are temporary where the original is wrapped."""
     with ExitStack() as stack:
-        for magic, unwrap in (
-            (b"\x1f\x8b", _gunzipped),
-            ((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE), _as_utf8),
-        ):
-            if head_of(path, 2).startswith(magic):
-                path = _write(Path(stack.enter_context(tempfile.TemporaryDirectory())), unwrap(path))
-        yield path
+        written_bytes = 0
+
+        def written(blocks: Iterable[bytes]) -> Path:
+            nonlocal written_bytes
+            plain = Path(stack.enter_context(tempfile.TemporaryDirectory())) / "plain"
+            with plain.open("wb") as file:
+                for block in blocks:
+                    written_bytes += file.write(block)
+                    check_unpacked_size(written_bytes, path.stat().st_size)
+            return plain
+
+        def unwrapped(file: Path) -> Path:
+            file = written(_gunzipped(file)) if head_of(file, 2) == b"\x1f\x8b" else file
+            is_utf16 = head_of(file, 2) in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+            return written(_as_utf8(file)) if is_utf16 else file
+
+        files = map(written, _members(path)) if head_of(path, 4) == b"PK\x03\x04" else [path]
+        yield [unwrapped(file) for file in files]
 
 
 def head_of(path: Path, size: int) -> bytes:
@@ -44,22 +57,38 @@ def check_unpacked_size(unpacked_bytes: int, packed_bytes: int) -> None:
         )
 
 
-def _write(folder: Path, blocks: Iterable[bytes]) -> Path:
-    with (folder / "plain").open("wb") as file:
-        file.writelines(blocks)
-    return folder / "plain"
+@contextmanager
+def _refusing_damage(kind: str) -> Iterator[None]:
+    try:
+        yield
+    except (EOFError, ValueError, RuntimeError, zlib.error, gzip.BadGzipFile, zipfile.BadZipFile) as error:
+        raise InvalidInputError(
+            f"The {kind} file is truncated or damaged ({error!s:.100}). "
+            "Send it again, with curl's --data-binary."
+        ) from error
+
+
+def _members(path: Path) -> Iterator[Iterator[bytes]]:
+    def blocks(member: zipfile.ZipInfo) -> Iterator[bytes]:
+        with _refusing_damage("zip"), archive.open(member) as file:
+            yield from iter(lambda: file.read(_BLOCK_BYTES), b"")
+
+    with _refusing_damage("zip"), zipfile.ZipFile(path) as archive:
+        members = [m for m in archive.infolist() if m.file_size and not m.filename.startswith("__MACOSX/")]
+        is_plain = all(m.compress_type in _ZIP_METHODS and m.header_offset >= 0 for m in members)
+        if not 1 <= len(members) <= 2 or not is_plain:
+            raise InvalidInputError(
+                "This is a workbook, or a zip archive that is not of one file of points and at most one list "
+                "of its flights, deflated. Save a workbook as CSV, and send other files one by one."
+            )
+        yield from map(blocks, members)
 
 
 def _gunzipped(path: Path) -> Iterator[bytes]:
-    try:
-        with path.open("rb") as packed, gzip.open(packed) as file:
-            while block := file.read(_BLOCK_BYTES):
-                check_unpacked_size(file.tell(), packed.tell())
-                yield block
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InvalidInputError(
-            f"The gzip file is truncated or damaged ({error}). Send it again, with curl's --data-binary."
-        ) from error
+    with _refusing_damage("gzip"), path.open("rb") as packed, gzip.open(packed) as file:
+        while block := file.read(_BLOCK_BYTES):
+            check_unpacked_size(file.tell(), packed.tell())  # so that a long bomb is refused as early
+            yield block
 
 
 def _as_utf8(path: Path) -> Iterator[bytes]:

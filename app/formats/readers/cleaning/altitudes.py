@@ -6,13 +6,14 @@ import numpy as np
 
 from app.core.errors import InvalidInputError
 from app.core.flights import AltitudeReference
-from app.core.types import Bools, Floats
 from app.formats.readers.cleaning.spikes import altitude_spikes
 from app.formats.readers.cleaning.tracks import Tracks
+from app.formats.readers.columns import ALTITUDE_ROLES
 from app.formats.readers.points import Points
 
 _LOWEST_M, _HIGHEST_M = -1_000.0, 25_000.0
-_GROUND_CONTACT_S = 60.0
+_AIRPORT_RADIUS_M = 4_000.0
+_ROLLING_MS = 50.0
 
 
 def choose_altitude(
@@ -47,39 +48,44 @@ def _declared(points: Points) -> AltitudeReference | None:
     return named.pop() if named else None
 
 
-def blank_spikes(tracks: Tracks, altitude_m: Floats, clock_error_s: float) -> Bools:
-    """Set impossible altitudes to NaN, and return which those were."""
-    spikes = (altitude_m < _LOWEST_M) | (altitude_m > _HIGHEST_M)
-    altitude_m[spikes] = np.nan
-    spikes |= altitude_spikes(tracks, altitude_m, clock_error_s)
-    altitude_m[spikes] = np.nan
-    return spikes
+def blank_spikes(tracks: Tracks, clock_error_s: float) -> int:
+    """Set impossible altitudes of either kind to NaN, and return how many the chosen kind had."""
+    counts = {}
+    for role in tracks.values.keys() & ALTITUDE_ROLES:
+        altitude_m = tracks.values[role]
+        out_of_range = (altitude_m < _LOWEST_M) | (altitude_m > _HIGHEST_M)
+        altitude_m[out_of_range] = np.nan
+        spikes = altitude_spikes(tracks, altitude_m, clock_error_s)
+        altitude_m[spikes] = np.nan
+        counts[role] = int(out_of_range.sum() + spikes.sum())
+    return counts.get("altitude", 0)
 
 
-def fill_blanks(tracks: Tracks, altitude_m: Floats, on_ground: Floats | None) -> None:
-    """Interpolate in time, and hold the nearest altitude at a track's ends. Every track has some altitude."""
-    is_blank = np.isnan(altitude_m)
-    blanks = np.flatnonzero(is_blank)
+def fill_blanks(tracks: Tracks) -> int:
+    """Interpolate in time, hold the nearest altitude at a track's ends, and return how many were filled."""
+    altitude_m, on_ground = tracks.values.get("altitude", np.empty(0)), tracks.values.get("on_ground")
+    blanks = np.flatnonzero(np.isnan(altitude_m))
     if not len(blanks):
-        return
+        return 0
     track = tracks.track_of(blanks)
     begins = np.append(True, (np.diff(blanks) > 1) | (np.diff(track) > 0))
     run = np.cumsum(begins) - 1
-    before, after = blanks[begins][run] - 1, blanks[np.append(begins[1:], True)][run] + 1
+    # The known points on either side of each run of blanks. At a track's end, both are the same one.
+    before, after, track = blanks[begins] - 1, blanks[np.append(begins[1:], True)] + 1, track[begins]
     before = np.where(before < tracks.offsets[track], after, before)
     after = np.where(after >= tracks.offsets[track + 1], before, after)
-    time_s = tracks.time_s
-    share = (time_s[blanks] - time_s[before]) / np.where(
-        after > before, time_s[after] - time_s[before], np.inf
-    )
-    filled_m = altitude_m[before] + share * (altitude_m[after] - altitude_m[before])
+    span_s = np.where(after > before, tracks.time_s[after] - tracks.time_s[before], np.inf)
+    climb_ms = (altitude_m[after] - altitude_m[before]) / span_s
+    filled_m = altitude_m[before][run] + climb_ms[run] * (tracks.time_s[blanks] - tracks.time_s[before][run])
     if on_ground is not None:
-        # The ground is as high as the lower end of its run, if that was seen soon after or before it.
-        lower = np.where(altitude_m[after] < altitude_m[before], after, before)
-        edge = np.where(lower > blanks, lower - 1, lower + 1)
-        is_near = np.abs(time_s[lower] - time_s[edge]) <= _GROUND_CONTACT_S
-        is_ground = (on_ground[blanks] == 1) & ((before == after) | (altitude_m[lower] < 4_600))
-        filled_m = np.where(
-            is_ground, np.where(is_near, altitude_m[lower], np.minimum(altitude_m[lower], 0)), filled_m
+        # The ground is as high as the run's lower neighbour, if that was seen at the same airport.
+        lower = np.where(climb_ms < 0, after, before)
+        is_near = (
+            tracks.distance_m(lower, np.where(lower > blanks[begins], lower - 1, lower + 1))
+            <= _AIRPORT_RADIUS_M
         )
+        ground_m = np.where(is_near, altitude_m[lower], np.minimum(altitude_m[lower], 0))
+        flew_through = tracks.distance_m(before, after) > _ROLLING_MS * span_s  # the flags were false
+        filled_m = np.where((on_ground[blanks] == 1) & ~flew_through[run], ground_m[run], filled_m)
     altitude_m[blanks] = filled_m
+    return len(blanks)

@@ -4,12 +4,12 @@ import numpy as np
 
 from app.core.errors import InvalidInputError, TooLargeError
 from app.core.flights import AltitudeReference, Flights, texts
-from app.core.types import Bools, Floats
+from app.core.types import Floats, Texts
 from app.formats.readers.cleaning import altitudes, positions
-from app.formats.readers.cleaning.labels import flight_labels, flight_names
+from app.formats.readers.cleaning.labels import flight_labels
 from app.formats.readers.cleaning.splitting import split_into_flights
 from app.formats.readers.cleaning.tracks import Tracks, grouped
-from app.formats.readers.cleaning.unit_checks import check_units
+from app.formats.readers.cleaning.unit_checks import check_units, settle_geometric_unit
 from app.formats.readers.columns import STATED_ROLES, Dialect
 from app.formats.readers.limits import MAX_FLIGHTS
 from app.formats.readers.options import ReadOptions
@@ -34,52 +34,29 @@ def assemble(points: Points, dialect: Dialect, options: ReadOptions, tally: Tall
     """Make flights of the rows. `points` is used up."""
     is_timed = "time" in points.values
     _mark_ground(points, dialect)
+    settle_geometric_unit(points)
     reference = altitudes.choose_altitude(points, dialect.altitude_reference, options.altitude)
     key_role, keys = _keys(points, dialect)
-    tracks = grouped(keys.codes, len(keys.words), points.values)
-    if key_role:
-        tally.dropped["no_flight_id"] += tracks.keep(np.arange(len(tracks.rows)) >= tracks.offsets[1])
-    had_rows = np.diff(tracks.offsets) > 0
-    positions.drop_incomplete(tracks, tally)
-    for name in keys.words[had_rows & (np.diff(tracks.offsets) == 0)]:
-        tally.skip(name or "flight", "none of its rows has a position and a time")
-    if not len(tracks.rows):
-        raise tally.nothing_left()
-
+    tracks = _complete_tracks(points, keys, dialect, tally)
     if is_timed:
-        _order(tracks, keys, dialect, tally)
-        if options.clean and not dialect.is_plan:
-            check_units(tracks, points, options)
-            positions.drop_noise(tracks, tally)
-        _refuse_mixed_flights(tracks, key_role, tally)
-    rows = tracks.rows
-    values = {role: points.values.pop(role)[rows] for role in list(points.values)}
-    spikes = np.zeros(len(rows), bool)
-    if is_timed and options.clean and (dialect.has_level_spikes or not dialect.is_plan):
-        for role in values.keys() & {"altitude", "pressure_altitude", "geometric_altitude"}:
-            found = altitudes.blank_spikes(tracks, values[role], positions.clock_error_s(tracks))
-            spikes = found if role == "altitude" else spikes
-    if is_timed and key_role != "flight_id" and not dialect.is_one_flight:
-        tracks.offsets = split_into_flights(tracks, values.get("altitude"), values.get("on_ground"))
-    tracks.offsets = np.unique(tracks.offsets)
+        _order(tracks, dialect, tally)
+    if is_timed and options.clean and not dialect.is_plan:
+        check_units(tracks, points, options)
+        positions.drop_stale(tracks, tally)
+    if despike := is_timed and options.clean and dialect.has_spikes:
+        positions.drop_jumps(tracks, tally)
+    if key_role is None:
+        _refuse_mixed_flights(tracks, tally)
 
-    labels = flight_labels(tracks, points.texts)
-    names = flight_names(labels, len(tracks.offsets) - 1)
-    usable = _usable(tracks, names, values.get("altitude"), tally)
-    if not usable.all():
-        kept = np.repeat(usable, np.diff(tracks.offsets))
-        tally.dropped["in_skipped_flight"] += tracks.keep(kept)
-        tracks.offsets, spikes = np.unique(tracks.offsets), spikes[kept]
-        values = {role: values.pop(role)[kept] for role in list(values)}
-    if "altitude" in values:
-        tally.mended["altitude_spike"] += int(spikes.sum())
-        tally.mended["missing_altitude"] += int(np.isnan(values["altitude"]).sum() - spikes.sum())
-        altitudes.fill_blanks(tracks, values["altitude"], values.get("on_ground"))
-    labels = {name: label[usable] for name, label in labels.items() if name != "flight_id"}
-    if options.aircraft:
-        given = labels.get("aircraft", [""] * usable.sum())
-        labels["aircraft"] = texts(aircraft or options.aircraft.upper() for aircraft in given)
-    return _flights(tracks, names[usable], labels, values, reference, is_timed)
+    tracks.values = {role: points.values.pop(role)[tracks.rows] for role in list(points.values)}
+    spikes = altitudes.blank_spikes(tracks, positions.clock_error_s(tracks)) if despike else 0
+    if is_timed and key_role != "flight_id" and not dialect.is_one_flight:
+        tracks.offsets = split_into_flights(tracks)
+    tracks.offsets = np.unique(tracks.offsets)
+    labels = _drop_unusable(tracks, flight_labels(tracks, points.texts), tally)
+    tally.mended["altitude_spike"] += spikes
+    tally.mended["missing_altitude"] += altitudes.fill_blanks(tracks) - spikes
+    return _flights(tracks, labels, reference, is_timed)
 
 
 def _mark_ground(points: Points, dialect: Dialect) -> None:
@@ -98,7 +75,7 @@ def _mark_ground(points: Points, dialect: Dialect) -> None:
 def _keys(points: Points, dialect: Dialect) -> tuple[str | None, Coded]:
     """The column that tells flights, or else aircraft, apart."""
     columns = points.texts
-    if (plain := columns.pop("id", None)) and len(plain.words) <= len(points):  # else it numbers the rows
+    if plain := columns.pop("id", None):
         columns.setdefault("flight_id", plain)
     roles = ["flight_id"] if dialect.is_one_flight else ["flight_id", "icao24", "registration", "callsign"]
     role = next((role for role in roles if role in columns), None)
@@ -109,57 +86,80 @@ def _keys(points: Points, dialect: Dialect) -> tuple[str | None, Coded]:
     return role, columns[role]
 
 
-def _order(tracks: Tracks, keys: Coded, dialect: Dialect, tally: Tally) -> None:
-    if dialect.is_in_order:
-        faulty = np.zeros(len(keys.words), bool)
-        faulty[tracks.running_backwards()] = True
-        for name in keys.words[faulty]:
-            tally.skip(name, "its time runs backwards")
-        tally.dropped["in_skipped_flight"] += tracks.keep(np.repeat(~faulty, np.diff(tracks.offsets)))
+def _complete_tracks(points: Points, keys: Coded, dialect: Dialect, tally: Tally) -> Tracks:
+    tracks = grouped(keys.codes, len(keys.words), points.values)
+    if len(keys.words) > 1:
+        tally.dropped["no_flight_id"] += tracks.keep_tracks(keys.words != "")
+    if dialect.is_strict:
+        _skip_faulty_plans(tracks, keys.words, points.values.get("altitude"), tally)
+    had_rows = np.diff(tracks.offsets) > 0
+    positions.drop_incomplete(tracks, tally)
+    for name in keys.words[had_rows & (np.diff(tracks.offsets) == 0)]:
+        tally.skip(name or "flight", "none of its rows has a position and a time")
+    if not len(tracks.rows):
+        raise tally.nothing_left()
+    return tracks
+
+
+def _skip_faulty_plans(tracks: Tracks, names: Texts, altitude_m: Floats | None, tally: Tally) -> None:
+    faults = {
+        "has no valid position": ~positions.is_on_earth(tracks),
+        "has no valid time": ~positions.is_timed(tracks),
+        "has no valid altitude": np.isnan([] if altitude_m is None else altitude_m[tracks.rows]),
+        "is earlier than the one before": tracks.steps_back(),
+    }
+    sound = np.ones(len(names), bool)
+    for fault, is_faulty in faults.items():
+        faulty = np.flatnonzero(is_faulty)
+        for track, point in zip(tracks.track_of(faulty).tolist(), faulty.tolist(), strict=True):
+            if sound[track]:
+                tally.skip(names[track], f"its point {point - tracks.offsets[track]} (from 0) {fault}")
+                sound[track] = False
+    tally.dropped["in_skipped_flight"] += tracks.keep_tracks(sound)
+
+
+def _order(tracks: Tracks, dialect: Dialect, tally: Tally) -> None:
     tracks.sort_by_time()
     if dialect.is_plan:
         positions.part_tied_times(tracks, tally)
     positions.drop_repeated_times(tracks, tally)
-    if not len(tracks.rows):
-        raise tally.nothing_left()
 
 
-def _refuse_mixed_flights(tracks: Tracks, key_role: str | None, tally: Tally) -> None:
+def _refuse_mixed_flights(tracks: Tracks, tally: Tally) -> None:
     clashes = tally.dropped["duplicate_time"] + tally.dropped["position_jump"]
-    if key_role is None and clashes > len(tracks.rows) / 4:
+    if clashes > len(tracks.rows) / 4:
         raise InvalidInputError(
             f"{clashes:,} rows repeat a time or jump away, as if several flights were mixed, and no column "
             "tells flights apart. Add a flight_id column, or name it with ?id_column=."
         )
 
 
-def _usable(tracks: Tracks, names: np.ndarray, altitude_m: Floats | None, tally: Tally) -> Bools:
+def _drop_unusable(tracks: Tracks, labels: dict[str, Texts], tally: Tally) -> dict[str, Texts]:
+    """Return the labels of the flights that stay."""
     faults = {"it has only one distinct point": np.diff(tracks.offsets) < 2}
-    if altitude_m is not None:
+    if (altitude_m := tracks.values.get("altitude")) is not None:
         faults["it has no altitude"] = np.logical_and.reduceat(np.isnan(altitude_m), tracks.offsets[:-1])
-    usable = np.ones(len(names), bool)
+    usable = np.ones(len(tracks.offsets) - 1, bool)
     for reason, faulty in faults.items():
-        for name in names[faulty & usable]:
+        for name in labels["flight_id"][faulty & usable]:
             tally.skip(name, reason)
         usable &= ~faulty
     if not usable.any():
         raise tally.nothing_left()
-    return usable
+    tally.dropped["in_skipped_flight"] += tracks.keep_tracks(usable)
+    tracks.offsets = np.unique(tracks.offsets)
+    return {name: label[usable] for name, label in labels.items()}
 
 
 def _flights(
-    tracks: Tracks,
-    names: np.ndarray,
-    labels: dict[str, np.ndarray],
-    values: dict[str, Floats],
-    reference: AltitudeReference,
-    is_timed: bool,
+    tracks: Tracks, labels: dict[str, Texts], reference: AltitudeReference, is_timed: bool
 ) -> Flights:
+    values = tracks.values
     firsts = tracks.offsets[:-1]
     start_s = tracks.time_s[firsts]
     tracks.time_s -= np.repeat(start_s, np.diff(tracks.offsets))
     return Flights(
-        ids=names,
+        ids=labels.pop("flight_id"),
         offsets=tracks.offsets,
         longitude_deg=tracks.longitude_deg,
         latitude_deg=tracks.latitude_deg,

@@ -13,13 +13,17 @@ _CASES = {"icao24": str.lower, "aircraft": str.upper, "origin": str.upper, "dest
 
 
 def flight_labels(tracks: Tracks, columns: dict[str, Coded]) -> dict[str, Texts]:
-    """A known label takes its commonest value, so a garbled callsign is outvoted; another must be constant."""
+    """A known label takes its commonest value, which outvotes a garbled one. Another must be constant."""
     labels = {}
     for name, coded in columns.items():
         codes, is_constant = _commonest(tracks, coded.codes[tracks.rows], len(coded.words))
         if codes.any() and (is_constant or name in TEXT_ROLES):
-            labels[name] = texts(map(_CASES.get(name, str), coded.words[codes]))
-    return labels
+            labels[name] = texts(in_usual_case(name, word) for word in coded.words[codes])
+    return labels | {"flight_id": _names(labels, len(tracks.offsets) - 1)}
+
+
+def in_usual_case(role: str, word: str) -> str:
+    return _CASES.get(role, str)(word)
 
 
 def _commonest(tracks: Tracks, codes: np.ndarray, word_count: int) -> tuple[Ints, bool]:
@@ -36,7 +40,7 @@ def _commonest(tracks: Tracks, codes: np.ndarray, word_count: int) -> tuple[Ints
     return commonest, len(labelled) == len(pairs)
 
 
-def flight_names(labels: dict[str, Texts], count: int) -> Texts:
+def _names(labels: dict[str, Texts], count: int) -> Texts:
     """The first of id, callsign, address and registration that each flight has, made unique."""
     names = np.full(count, "", object)
     for role in ("flight_id", "callsign", "icao24", "registration"):

@@ -2,22 +2,44 @@
 
 import numpy as np
 
+from app.core.errors import InvalidInputError
 from app.core.types import Bools, Floats
 from app.formats.readers.cleaning.spikes import position_jumps
 from app.formats.readers.cleaning.tracks import Tracks
 from app.formats.readers.table import Tally
+from app.formats.readers.times import LATEST_EPOCH_S
 
-_SLOWEST_FLIGHT_MS = 30.0
+_SLOWEST_FLIGHT_MS = 15.0
 _M_PER_DEGREE = 111_000.0
 _ROUNDINGS_DEG = (0.1, 1 / 60, 0.01, 0.001, 1 / 3600)
 
 
+def is_on_earth(tracks: Tracks) -> Bools:
+    return (np.abs(tracks.latitude_deg) <= 90) & (np.abs(tracks.longitude_deg) <= 360)
+
+
+def is_timed(tracks: Tracks) -> Bools:
+    return np.abs(tracks.time_s) < LATEST_EPOCH_S
+
+
 def drop_incomplete(tracks: Tracks, tally: Tally) -> None:
-    longitude, latitude = tracks.longitude_deg, tracks.latitude_deg
-    tally.dropped["no_position"] += tracks.keep(np.isfinite(longitude) & np.isfinite(latitude))
-    on_earth = (np.abs(tracks.latitude_deg) <= 90) & (np.abs(tracks.longitude_deg) <= 360)
+    """A missing position is usual. Many impossible ones, or many unreadable times, mean a misread file."""
+    tally.dropped["no_position"] += tracks.keep(np.isfinite(tracks.longitude_deg + tracks.latitude_deg))
+    on_earth = is_on_earth(tracks)
+    if _too_many(~on_earth):
+        first = on_earth.argmin()
+        raise InvalidInputError(
+            f"Positions are out of range, such as latitude {tracks.latitude_deg[first]:g}, longitude "
+            f"{tracks.longitude_deg[first]:g}. Give WGS 84 degrees, and check that the two are not swapped."
+        )
     tally.dropped["position_out_of_range"] += tracks.keep(on_earth)
-    tally.dropped["no_time"] += tracks.keep(np.abs(tracks.time_s) < 1e10)
+    timed = is_timed(tracks)
+    if _too_many(~timed):
+        raise InvalidInputError(
+            f"{(~timed).sum():,} of {len(timed):,} points have no readable time, such as point "
+            f"{tracks.rows[~timed].min() + 1:,}. Write every time one way, such as 2024-01-31T09:30:00Z."
+        )
+    tally.dropped["no_time"] += tracks.keep(timed)
     beyond = np.abs(tracks.longitude_deg) > 180
     tracks.longitude_deg[beyond] -= 360 * np.sign(tracks.longitude_deg[beyond])
 
@@ -43,14 +65,21 @@ def drop_repeated_times(tracks: Tracks, tally: Tally) -> None:
     tally.dropped["duplicate_time"] += tracks.keep(~repeated)
 
 
-def drop_noise(tracks: Tracks, tally: Tally) -> None:
+def drop_stale(tracks: Tracks, tally: Tally) -> None:
     tally.dropped["stale_position"] += tracks.keep(~_stale(tracks))
+
+
+def drop_jumps(tracks: Tracks, tally: Tally) -> None:
     tally.dropped["position_jump"] += tracks.keep(~position_jumps(tracks, clock_error_s(tracks)))
 
 
 def clock_error_s(tracks: Tracks) -> float:
     """How far the time between two points may be off: radar archives give whole minutes."""
     return 60.0 if _is_rounded(tracks.time_s, 60.0) else 2.0
+
+
+def _too_many(is_bad: Bools) -> bool:
+    return bool(is_bad.sum() > 1 + len(is_bad) / 3)
 
 
 def _stale(tracks: Tracks) -> Bools:

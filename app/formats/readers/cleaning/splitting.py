@@ -14,8 +14,9 @@ _SILENCE_S, _CRUISE_MS = 2 * 3600.0, 150.0  # an ocean crossing is silent too, b
 _HIGHEST_AIRPORT_M = 4_600.0
 
 
-def split_into_flights(tracks: Tracks, altitude_m: Floats | None, on_ground: Floats | None) -> Ints:
+def split_into_flights(tracks: Tracks) -> Ints:
     """Return the offsets of the flights."""
+    altitude_m, on_ground = tracks.values.get("altitude"), tracks.values.get("on_ground")
     is_mark = ~tracks.follows()
     is_mark[1:] |= np.diff(np.floor(tracks.time_s / _STRIDE_S)) > 0
     is_mark[:-1] |= np.diff(tracks.time_s) > _STRIDE_S

@@ -1,6 +1,6 @@
 """The rows that are still in use, grouped by flight or aircraft and in order of time."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,25 +11,28 @@ from app.core.types import Bools, Floats, Ints
 
 @dataclass
 class Tracks:
-    """Only time and position move with each step of cleaning; other columns are fetched once, by `rows`."""
+    """Time and position move with each step of cleaning; the other columns are fetched late, by `rows`."""
 
     rows: Ints  # (point,) in the file
     offsets: Ints  # (track + 1,) a track may be empty
     longitude_deg: Floats
     latitude_deg: Floats
     time_s: Floats  # the row's number where the file has no times
+    values: dict[str, Floats] = field(default_factory=dict)  # by role, once fetched
 
     def keep(self, wanted: Bools) -> int:
         """Drop the other points, and return how many those were."""
         unwanted = np.flatnonzero(~wanted)
         if len(unwanted):
             self.offsets = self.offsets - np.searchsorted(unwanted, self.offsets)
-            self.reorder(wanted)
+            for name in ("rows", "longitude_deg", "latitude_deg", "time_s"):
+                setattr(self, name, getattr(self, name)[wanted])
+            for role in self.values:
+                self.values[role] = self.values[role][wanted]
         return len(unwanted)
 
-    def reorder(self, points: Ints | Bools) -> None:
-        for name in ("rows", "longitude_deg", "latitude_deg", "time_s"):
-            setattr(self, name, getattr(self, name)[points])
+    def keep_tracks(self, wanted: Bools) -> int:
+        return self.keep(np.repeat(wanted, np.diff(self.offsets)))
 
     def follows(self) -> Bools:
         """Whether each point has one before it in its track."""
@@ -51,13 +54,14 @@ class Tracks:
         longitude, latitude = self.longitude_deg, self.latitude_deg
         return distance_and_bearing(longitude[starts], latitude[starts], longitude[ends], latitude[ends])[0]
 
-    def running_backwards(self) -> Ints:
-        """The tracks in which time ever falls."""
-        falls = np.flatnonzero((self.time_s[1:] < self.time_s[:-1]) & self.follows()[1:])
-        return np.unique(self.track_of(falls))
+    def steps_back(self) -> Bools:
+        """Whether each point is earlier than the one before it in its track."""
+        back = self.follows()
+        back[1:] &= self.time_s[1:] < self.time_s[:-1]
+        return back
 
     def sort_by_time(self) -> None:
-        for track in self.running_backwards().tolist():
+        for track in np.unique(self.track_of(np.flatnonzero(self.steps_back()))).tolist():
             span = slice(self.offsets[track], self.offsets[track + 1])
             order = np.argsort(self.time_s[span], kind="stable")
             for values in (self.rows, self.longitude_deg, self.latitude_deg, self.time_s):

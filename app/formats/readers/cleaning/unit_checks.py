@@ -13,7 +13,8 @@ from app.formats.readers.options import ReadOptions
 from app.formats.readers.points import Points
 
 _SAMPLES, _ENOUGH = 2_000, 8
-_SPAN_S = 20.0
+_SPAN_S, _STRAIGHT_S = 20.0, 120.0
+_CRUISE_LEVELS = {"m": (5_500, 14_500), "fl": (180, 480)}  # where jets fly fast, written in other units
 
 
 @dataclass(frozen=True)
@@ -33,14 +34,15 @@ def check_units(tracks: Tracks, points: Points, options: ReadOptions) -> None:
     legs, values = _legs(tracks), points.values
     if len(legs.starts) >= _ENOUGH and (speed_ms := np.median(legs.speed_ms)) > 700:
         raise InvalidInputError(
-            f"The positions and times give speeds of about {speed_ms / MS_PER_KT:,.0f} kt. Give times as dates, "
-            "Unix times or seconds, positions in degrees, and each flight its own id (?id_column=)."
+            f"The positions and times give speeds of about {speed_ms / MS_PER_KT:,.0f} kt. Give times as "
+            "dates, Unix times or seconds, positions in degrees, and each flight its own id (?id_column=)."
         )
-    if "altitude" in values:
-        _settle_other_altitude(points, legs)
-        _check_altitude(points, legs, is_told=options.altitude_unit is not None)
+    if "altitude" in values and "vertical_rate" in values:
+        _check_climb(points, legs)
+    if "altitude" in values and not options.altitude_unit:  # odd but possible, so the user's word stands
+        _check_levels(points, legs)
     if "ground_speed" in values:
-        straight = (legs.speed_ms > 40) & (legs.duration_s <= 120)
+        straight = (legs.speed_ms > 40) & (legs.duration_s <= _STRAIGHT_S)
         ratio = _ratio(legs.speed_ms, legs.mean(values["ground_speed"]), straight)
         unit = points.columns["ground_speed"].unit
         if abs(np.log(ratio)) > 0.4 and (better := _fitting(ratio, unit, ("kt", "m/s", "km/h"))):
@@ -78,60 +80,59 @@ def _fitting(ratio: float, unit: str, units: tuple[str, ...]) -> str | None:
     return best if best != unit and errors[best] < 0.25 else None
 
 
-def _settle_other_altitude(points: Points, legs: _Legs) -> None:
-    """Pressure and geometric altitude differ by a few percent, so one tells the unit of the other."""
-    values = points.values
-    other = next((role for role in ("pressure_altitude", "geometric_altitude") if role in values), None)
-    if other is None:
+def settle_geometric_unit(points: Points) -> None:
+    """Pressure and geometric altitude differ by a few percent, so the first tells the second's unit."""
+    values, column = points.values, points.columns.get("geometric_altitude")
+    known_m = values.get("pressure_altitude", values.get("altitude"))
+    if known_m is None or column is None or not column.unit_is_assumed:
         return
-    known, unknown = ("altitude", other) if other == "geometric_altitude" else (other, "altitude")
-    if not points.columns[unknown].unit_is_assumed:
-        known, unknown = unknown, known
-    column = points.columns[unknown]
-    known_m = values[known][legs.starts]
-    ratio = _ratio(known_m, values[unknown][legs.starts], known_m > 600)
-    if column.unit_is_assumed and (better := _fitting(ratio, column.unit, ("ft", "m"))):
-        values[unknown] *= SI_FACTORS.get(better, 1) / SI_FACTORS.get(column.unit, 1)
-        points.columns[unknown] = replace(column, unit=better)
+    some = slice(None, None, len(known_m) // _SAMPLES + 1)
+    ratio = _ratio(known_m[some], values["geometric_altitude"][some], known_m[some] > 600)
+    if better := _fitting(ratio, column.unit, ("ft", "m")):
+        values["geometric_altitude"] *= SI_FACTORS.get(better, 1) / SI_FACTORS.get(column.unit, 1)
+        points.columns["geometric_altitude"] = replace(column, unit=better)
 
 
-def _check_altitude(points: Points, legs: _Legs, is_told: bool) -> None:
-    values, unit = points.values, points.columns["altitude"].unit
-    altitude_m = values["altitude"]
-    if "vertical_rate" in values:
-        climb_ms = (altitude_m[legs.ends] - altitude_m[legs.starts]) / legs.duration_s
-        ratio = _ratio(
-            legs.mean(values["vertical_rate"]), climb_ms, (np.abs(climb_ms) > 0.7) & (legs.duration_s <= 120)
+def _check_climb(points: Points, legs: _Legs) -> None:
+    altitude_m = points.values["altitude"]
+    climb_ms = (altitude_m[legs.ends] - altitude_m[legs.starts]) / legs.duration_s
+    steady = (np.abs(climb_ms) > 0.7) & (legs.duration_s <= _STRAIGHT_S)
+    ratio = _ratio(legs.mean(points.values["vertical_rate"]), climb_ms, steady)
+    cause = f"the vertical rate is {ratio:.2g} times the altitude's own rate of change"
+    if better := _fitting(ratio, points.columns["altitude"].unit, ("ft", "m", "fl")):
+        raise _contradiction(points, "altitude", cause, f"altitude_unit={better}")
+    if not 1 / 30 < ratio < 30:
+        better = "m/s" if points.columns["vertical_rate"].unit == "ft/min" else "ft/min"
+        raise _contradiction(points, "vertical_rate", cause, f"vertical_rate_unit={better}")
+
+
+def _check_levels(points: Points, legs: _Legs) -> None:
+    altitude_m = points.values["altitude"][legs.starts]
+    known = np.isfinite(altitude_m)
+    if known.sum() >= _ENOUGH and (top_m := np.quantile(altitude_m[known], 0.8)) > 20_000:
+        cause = f"the flights would be at {top_m:,.0f} m"
+        raise _contradiction(points, "altitude", cause, "altitude_unit=ft")
+    written = altitude_m / SI_FACTORS.get(points.columns["altitude"].unit, 1)
+    flying_m = altitude_m[known & (legs.speed_ms > 60)]
+    if len(flying_m) >= _ENOUGH and 0 < np.median(flying_m) < 15 and (written[known].round(3) % 1).any():
+        raise InvalidInputError(
+            f"The column {points.columns['altitude'].name!r} puts fast flights at an altitude of about "
+            f"{np.median(written[known]):.3f}. Write it without points between thousands, or name it "
+            "altitude_km, or confirm its unit with ?altitude_unit=."
         )
-        cause = f"the vertical rate is {ratio:.2g} times the altitude's own rate of change"
-        if better := _fitting(ratio, unit, ("ft", "m", "fl")):
-            raise _contradiction(points, "altitude", cause, f"altitude_unit={better}")
-        rate_unit = points.columns["vertical_rate"].unit
-        if not 1 / 30 < ratio < 30:
-            remedy = f"vertical_rate_unit={'m/s' if rate_unit == 'ft/min' else 'ft/min'}"
-            raise _contradiction(points, "vertical_rate", cause, remedy)
-    sampled_m = legs.mean(altitude_m)
-    known = np.isfinite(sampled_m)
-    if is_told or known.sum() < _ENOUGH:
+    if points.columns["altitude"].unit != "ft":
         return
-    if (top_m := np.quantile(sampled_m[known], 0.8)) > 20_000:
-        raise _contradiction(
-            points, "altitude", f"the flights would be at {top_m:,.0f} m", "altitude_unit=ft"
-        )
-    # Jets are this fast only high up: 41,000 ft in metres, read as feet, is 12,500.
-    fast_m = sampled_m[known & (legs.speed_ms > 200) & (legs.speed_ms < 350)]
-    if unit == "ft" and len(fast_m) >= max(_ENOUGH, known.sum() / 10):
-        ceiling_ft = np.quantile(fast_m, 0.95) / M_PER_FT
-        if 0 < ceiling_ft < 13_800:
-            cause = f"flights at over 390 kt would stay below {ceiling_ft:,.0f} ft"
-            raise _contradiction(
-                points, "altitude", cause, f"altitude_unit={'fl' if ceiling_ft < 600 else 'm'}"
-            )
-    steps = np.unique(altitude_m[legs.starts][known]) / (25 * M_PER_FT**2)
-    if unit == "ft" and len(steps) >= 2 * _ENOUGH and (np.abs(steps - steps.round()) < 0.01).mean() > 0.8:
-        raise _contradiction(
-            points, "altitude", "it moves in steps of 7.62, which is 25 ft in metres", "altitude_unit=m"
-        )
+    fast = written[known & (legs.speed_ms > 200) & (legs.speed_ms < 350)]
+    if len(fast) >= max(_ENOUGH, known.sum() / 10):
+        usual, top = np.quantile(fast, [0.5, 0.95])
+        for unit, (lowest, highest) in _CRUISE_LEVELS.items():
+            if lowest < usual and top < highest:
+                cause = f"flights at over 390 kt would stay below {top:,.0f} ft"
+                raise _contradiction(points, "altitude", cause, f"altitude_unit={unit}")
+    steps = np.unique(written[known]) / (25 * M_PER_FT)
+    if len(steps) >= 3 * _ENOUGH and (np.abs(steps - steps.round()) < 0.07).mean() > 0.8:
+        cause = "it moves in steps of 7.62, which is a transponder's 25 ft in metres"
+        raise _contradiction(points, "altitude", cause, "altitude_unit=m")
 
 
 def _contradiction(points: Points, role: str, cause: str, remedy: str) -> InvalidInputError:
