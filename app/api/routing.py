@@ -27,6 +27,7 @@ class StrictRoute(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
         handle = super().get_route_handler()
         known = {field.alias for field in get_flat_params(self.dependant) if _is_query(field.field_info)}
+        known |= {parameter["name"] for parameter in (self.openapi_extra or {}).get("parameters", ())}
 
         async def handle_strictly(request: Request) -> Response:
             service = service_of(request)

@@ -18,7 +18,7 @@ from app.scoring.tracks import Alignment, Tracks, align
 
 _LEAST_SEEN = 10
 _FLIGHTS_A_STRATUM = 20
-_MOST_SEEN, _MOST_HELD_OUT = 2000, 500
+_MOST_HELD_OUT = 500
 _JUDGED_SAMPLES, _SCORED_SAMPLES = 600, 1000
 _LEAST_NOVELTY, _MOST_NEAR_COPIES = 0.85, 0.2  # what chance alone can give an honest model
 
@@ -42,13 +42,11 @@ class Split:
     seed: int
 
     @classmethod
-    def of(cls, flights: Flights, settings: FitSettings, number: int) -> Self:
+    def of(cls, flights: Flights, settings: FitSettings, number: int, most_seen: int = 2000) -> Self:
         """Hold out half of the flights, within limits, evenly across the flow. A named reference is seen."""
         rng = np.random.default_rng([settings.seed, number])
         is_reference = flights.ids.astype(str) == settings.reference
-        part = flights.take(
-            np.argsort(rng.random(len(flights)) - is_reference)[: _MOST_SEEN + _MOST_HELD_OUT]
-        )
+        part = flights.take(np.argsort(rng.random(len(flights)) - is_reference)[: most_seen + _MOST_HELD_OUT])
         # Two plain random halves often differ by more than a good model does from either.
         stratum = _ranks_across(part) // _FLIGHTS_A_STRATUM
         order = np.argsort(stratum + rng.random(len(part)))

@@ -58,7 +58,7 @@ def _keys(seed: int, indexes: Ints, stream: int) -> np.ndarray:
 
 @kernel
 def _draw(key: np.uint64, counter: int) -> float:
-    return (np.int64(_mix(key + np.uint64(counter) * _STEP) >> np.uint64(12)) + 0.5) * 2.0**-52  # type: ignore[return-value]
+    return (np.int64(_mix(key + np.uint64(counter) * _STEP) >> np.uint64(12)) + 0.5) * 2.0**-52
 
 
 @kernel

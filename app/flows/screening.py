@@ -9,8 +9,8 @@ from app.core.curves import spaced
 from app.core.flights import Flights
 from app.core.geodesy import Plane
 from app.core.types import Bools, Floats
-from app.flows.subsets import batches, random_rows
 from app.scoring.distances import nearest
+from app.scoring.tracks import batches, some_of
 
 Reasons = dict[int, str]  # by a flight's index
 
@@ -120,7 +120,7 @@ def _first_turns(shapes: _Shapes) -> Reasons:
 
 
 def _far(shapes: _Shapes) -> Reasons:
-    tried = random_rows(len(shapes.outline_m), _NEIGHBOURS_TRIED, seed=0)
+    tried = some_of(len(shapes.outline_m), _NEIGHBOURS_TRIED, seed=0)
     itself = np.full(len(shapes.outline_m), -1)
     itself[tried] = np.arange(len(tried))
     gap_m, _ = nearest(shapes.outline_m, shapes.outline_m[tried], itself)

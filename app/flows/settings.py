@@ -28,17 +28,17 @@ class FitSettings(Schema):
     """For `mvn`, `gmm` and `vine`: offsets along lines across the flow, or plain positions."""
     dimensions: Literal[2, 4] | None = None
     """4 adds altitude and time, and is the default where the flights have both."""
-    points: int | None = Field(None, ge=4, le=MAX_POINTS)
+    points: int | None = Field(default=None, ge=4, le=MAX_POINTS)
     """Nodes in a track: 30 for `mvn`, `gmm` and `vine`."""
-    components: int | None = Field(None, ge=1, le=200)
+    components: int | None = Field(default=None, ge=1, le=200)
     """Size of the `gmm` mixture; by default the one with the lowest BIC."""
-    reference: str | None = Field(None, max_length=1000)
+    reference: str | None = Field(default=None, max_length=1000)
     """Id of the flight whose normal lines are the gates; by default the one that fits the flow best."""
-    normal_lines: list[NormalLine] | None = Field(None, min_length=4, max_length=MAX_POINTS)
+    normal_lines: list[NormalLine] | None = Field(default=None, min_length=4, max_length=MAX_POINTS)
     """Your own gates, in flying order, in place of a reference flight's."""
     outliers: Literal["keep", "remove"] = "keep"
     """Atypical flights are always listed. Risk lives in the tails, so they stay unless you say `remove`."""
-    seed: int = Field(0, ge=0, le=MAX_SEED)
+    seed: int = Field(default=0, ge=0, le=MAX_SEED)
     """The same flights, settings and seed give the same model."""
 
     def but(self, **changes: Any) -> Self:

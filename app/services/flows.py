@@ -61,6 +61,10 @@ def load_flow(store: Store, name: str, version: VersionChoice = "latest") -> tup
     return store.flows.load(record, FlowModel.from_artefact), record
 
 
+def is_in_memory(store: Store, name: str, version: VersionChoice) -> bool:
+    return store.flows.is_in_memory(name, version_number(version), FlowModel.from_artefact)
+
+
 def sample_batches(draw: Callable[[Ints], Flights], offset: int, count: int) -> Iterator[Flights]:
     """Draw the flights from `offset` on, each batch only when it is asked for."""
     start, end, size = offset, offset + count, _FIRST_BATCH

@@ -121,6 +121,10 @@ class Records:
                 self._parsed[record.file_key, parse] = parsed, record.size_bytes
         return parsed
 
+    def is_loaded(self, record: Record, parse: Callable[[Artefact], object]) -> bool:
+        with self._parsed_lock:
+            return (record.file_key, parse) in self._parsed
+
     def sweep(self) -> None:
         """Delete the files that a deletion, or a write that was cut short, left behind."""
         loose = tables.loose_files

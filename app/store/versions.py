@@ -45,6 +45,10 @@ class Versions:
     def load(self, record: Record, parse: Callable[[Artefact], Parsed]) -> Parsed:
         return self._records.load(record, parse)
 
+    def is_in_memory(self, name: str, version: int | None, parse: Callable[[Artefact], object]) -> bool:
+        """Whether `get` and `load` would answer without waiting for a network or parsing a file."""
+        return self._database.is_sqlite and self._records.is_loaded(self.get(name, version), parse)
+
     def content(self, record: Record) -> bytes:
         return self._records.content(record)
 

@@ -6,12 +6,13 @@ from functools import partial
 
 import numpy as np
 import pyvinecopulib as pv
+from scipy.special import ndtr
 
-from app.flows.paper.encoding import Encoding
-from app.flows.paper.gates import Gates, best_reference
-from app.flows.simulation import RUNWAY_14_END, go_arounds
+from app.flows.paper.vine import Vine
+from app.flows.simulation import go_arounds
 from app.formats.writing import OutputOptions, write
 from app.scoring.distances import energy_distance
+from app.services.datasets import load_dataset
 from app.services.flows import load_flow
 from app.settings import Settings
 from app.store import Store
@@ -21,28 +22,25 @@ from tests.server import Server
 USUAL = 400
 VINE = {"method": "vine", "representation": "gates", "dimensions": 2}
 PEER = "pyvinecopulib's defaults"
-PROBE_COLUMNS = slice(8, 12)
+PROBE_COLUMNS = slice(8, 11)
 AUTO_BUDGET_S = 20.0
 
 
 def measure(server: Server) -> Iterator[Row]:
-    datasets = {count: upload(server, count) for count in (USUAL // 10, USUAL * 10, USUAL)}
-    rows = gate_offsets(USUAL)
-    began_s = time.perf_counter()
-    copula = fit_defaults(rows)
-    # At the other sizes the peer is timed on a few columns, and scaled as it scales at this one.
-    whole_s = time.perf_counter() - began_s
-    scale = whole_s / best_s(partial(fit_defaults, rows[:, PROBE_COLUMNS]))
-
+    datasets = {count: upload(server, count) for count in (USUAL, USUAL // 10, USUAL * 10)}
     for count, dataset in datasets.items():
         fit = partial(server.finish, "/v1/flows/bench-vine/versions", {"dataset": dataset, **VINE})
-        fit()  # the worker's imports
+        fit()
+        _, rows = fitted_vine(server, dataset)
+        probe_s = best_s(partial(fit_defaults, rows[:, PROBE_COLUMNS]))
         if count == USUAL:
-            peer_s, note = whole_s, compare_energy(server, copula, rows)
+            began_s = time.perf_counter()
+            copula = fit_defaults(rows)
+            scale = (time.perf_counter() - began_s) / probe_s
+            note = compare_energy(server, dataset, copula)
         else:
-            probe = gate_offsets(count)[:, PROBE_COLUMNS]
-            peer_s, note = scale * best_s(partial(fit_defaults, probe)), "peer scaled from 4 of 30 columns"
-        yield compare(server, "vine fit", f"{count:,} flights", fit, PEER, peer_s, 20, note)
+            note = "peer timed on 3 of 30 columns, and scaled"
+        yield compare(server, "vine fit", f"{count:,} flights", fit, PEER, scale * probe_s, 20, note)
 
     for count in (1000, 10_000):
         ours = partial(drain, server, "/v1/flows/bench-vine/samples", n=count)
@@ -61,24 +59,26 @@ def upload(server: Server, count: int) -> str:
     return server.upload(b"".join(file.chunks))["id"]
 
 
-def gate_offsets(count: int) -> np.ndarray:
-    flights = go_arounds(count, seed=1, step_s=20)
-    reference = flights.take(flights.ids == best_reference(flights, 30, RUNWAY_14_END, seed=0))
-    return Encoding(RUNWAY_14_END, Gates.normal_to(reference, 30, RUNWAY_14_END), None).encode(flights)
+def fitted_vine(server: Server, dataset: str) -> tuple[Vine, np.ndarray]:
+    """The latest vine, and the offsets at the gates that it was fitted on."""
+    store = Store(Settings(store=server.store))
+    generator = load_flow(store, "bench-vine")[0].generator
+    return generator.density, generator.encoding.encode(load_dataset(store, dataset))
 
 
 def fit_defaults(rows: np.ndarray) -> pv.Vinecop:
-    structure = pv.DVineStructure(list(range(1, rows.shape[1] + 1)))
+    structure = pv.DVineStructure(list(range(rows.shape[1], 0, -1)))  # so it draws the first column first
     return pv.Vinecop.from_data(pv.to_pseudo_obs(rows), structure=structure)
 
 
-def compare_energy(server: Server, copula: pv.Vinecop, rows: np.ndarray) -> str:
-    """The mean e-distance of ten sets of 1,000 from the training flights, in the space of the gates."""
-    model, _ = load_flow(Store(Settings(store=server.store)), "bench-vine")
-    levels = copula.sample(10_000, seeds=[0])
-    theirs = np.array(
-        [np.quantile(*column, method="hazen") for column in zip(rows.T, levels.T, strict=True)]
-    ).T
-    ours = model.generator.density.sample(0, np.arange(10_000))
-    a, b = (np.mean([energy_distance(part, rows) for part in np.split(both, 10)]) for both in (ours, theirs))
+def compare_energy(server: Server, dataset: str, copula: pv.Vinecop) -> str:
+    """The mean e-distance of ten sets of 1,000 from the training flights, from the same random numbers."""
+    vine, rows = fitted_vine(server, dataset)
+    noise = np.random.default_rng(0).normal(size=(10_000, rows.shape[1]))
+    levels = copula.inverse_rosenblatt(ndtr(noise))
+    theirs = [np.quantile(*column, method="hazen") for column in zip(rows.T, levels.T, strict=True)]
+    a, b = (
+        np.mean([energy_distance(part, rows) for part in np.split(samples, 10)])
+        for samples in (vine.transform(noise), np.array(theirs).T)
+    )
     return f"e-distance {a:,.0f}, the peer's {b:,.0f}"

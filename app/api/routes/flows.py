@@ -4,14 +4,15 @@ import secrets
 from functools import partial
 from typing import Annotated
 
-from fastapi import Body, Path, Query, Response
+from fastapi import Body, Path, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from app.api.catalogue import add_version_routes
 from app.api.jobs import StartJob, Wait, job_route
+from app.api.queries import query_parameters, read_query
 from app.api.routing import make_router
-from app.api.state import StoreDep
+from app.api.state import StoreDep, service_of
 from app.api.streaming import Stream
 from app.core.types import Json
 from app.flows.model import FlowModel
@@ -20,8 +21,11 @@ from app.flows.settings import FitSettings
 from app.formats.writing import WRITERS, OutputOptions, write
 from app.services import flows
 from app.services.catalogue import Name, VersionChoice
+from app.store import Store
 
 router = make_router("/flows", "Flows")
+
+_QUICK_FIELDS = {"n", "seed", "offset", "version", "kinematics"}
 
 
 class FitRequest(FitSettings):
@@ -30,11 +34,11 @@ class FitRequest(FitSettings):
 
 
 class SampleQuery(OutputOptions):
-    n: int = Field(100, ge=1, le=10**9)
+    n: int = Field(default=100, ge=1, le=10**9)
     """How many flights."""
-    seed: int | None = Field(None, ge=0, le=MAX_SEED)
+    seed: int | None = Field(default=None, ge=0, le=MAX_SEED)
     """By default a fresh one, which the `Flightloom-Seed` header gives back."""
-    offset: int = Field(0, ge=0, le=10**12)
+    offset: int = Field(default=0, ge=0, le=10**12)
     """The index of the first flight, to resume or shard a stream."""
     version: VersionChoice = "latest"
     """The `Flightloom-Version` header gives back its number."""
@@ -44,17 +48,25 @@ class SampleQuery(OutputOptions):
     "/{name}/samples",
     response_class=Response,
     responses={200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}},
+    openapi_extra=query_parameters(SampleQuery),
     summary="Stream synthetic flights",
 )
-def sample(
-    store: StoreDep, name: Annotated[Name, Path(examples=["demo"])], query: Annotated[SampleQuery, Query()]
-) -> Response:
+async def sample(request: Request, name: Annotated[Name, Path(examples=["demo"])]) -> Response:
     """Flight *i* depends only on the version, the seed and *i*, which is its id."""
+    store, query = service_of(request).store, read_query(request, SampleQuery)
+    # One plain flight, as a simulator asks, takes less time than handing the work to a thread.
+    is_quick = query.n == 1 and query.model_fields_set <= _QUICK_FIELDS
+    if is_quick and flows.is_in_memory(store, name, query.version):
+        return _samples(store, name, query)
+    return await run_in_threadpool(_samples, store, name, query)
+
+
+def _samples(store: Store, name: str, query: SampleQuery) -> Response:
     model, record = flows.load_flow(store, name, query.version)
     seed = secrets.randbits(48) if query.seed is None else query.seed
     output = write(flows.sample_batches(partial(model.sample, seed), query.offset, query.n), query, seed)
     headers = {"Flightloom-Version": str(record.version), "Flightloom-Seed": str(seed)}
-    if query.n == 1:  # as a simulator asks: one piece is quicker than a stream
+    if query.n == 1:
         return Response(b"".join(output.chunks), headers=headers, media_type=output.media_type)
     return Stream(output.chunks, output.media_type, headers)
 

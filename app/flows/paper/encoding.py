@@ -17,7 +17,7 @@ from app.core.types import Floats, Ints, Json, Schema
 from app.flows.paper.gates import Gates
 from app.flows.paper.points import Points
 from app.flows.settings import MAX_POINTS
-from app.flows.subsets import batches
+from app.scoring.tracks import batches
 
 REPRESENTATIONS: dict[str, type[Gates] | type[Points]] = {"gates": Gates, "points": Points}
 
@@ -49,7 +49,7 @@ class Encoding:
         nodes, lateral = self.representation.nodes, self.blocks[0]
         x_m, y_m = self.representation.restore(rows[:, :lateral])
         time_s = altitude_m = None
-        if self.is_4d:
+        if self.lowest_altitude_m is not None:
             altitude_m = rows[:, lateral : lateral + nodes].clip(self.lowest_altitude_m).ravel()
             elapsed_s = self._stretches_m(x_m, y_m) / np.exp(
                 rows[:, lateral + nodes :].clip(*_LOG_SPEED_RANGE)

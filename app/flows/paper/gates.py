@@ -12,7 +12,7 @@ from app.core.geodesy import Plane, distance_and_bearing
 from app.core.jit import kernel
 from app.core.types import Floats
 from app.flows.settings import NormalLine
-from app.flows.subsets import at_most
+from app.scoring.tracks import some_of
 
 _STEPS_A_GATE = 10  # a track is searched for crossings as a polyline this much finer than the gates
 _TOO_FAR_SHARE = 0.25  # of a track's length: a crossing further on than this belongs to another part of it
@@ -98,9 +98,10 @@ class Gates:
 
 def best_reference(flights: Flights, nodes: int, plane: Plane, seed: int) -> str:
     """The id of the flight whose normal lines lose the least of the other flights' shapes."""
-    references = at_most(flights, _REFERENCES_TRIED, seed)
+    references = flights.take(some_of(len(flights), _REFERENCES_TRIED, seed))
     paths = _finely(references, nodes, plane)
-    tracks = DenseTracks(paths.x_m[:_FLIGHTS_TRIED], paths.y_m[:_FLIGHTS_TRIED], None, None)
+    tried = some_of(len(references), _FLIGHTS_TRIED, seed)
+    tracks = DenseTracks(paths.x_m[tried], paths.y_m[tried], None, None)
     losses_m = [Gates._normal_to(*path)._loss_m(tracks) for path in zip(paths.x_m, paths.y_m, strict=True)]
     return str(references.ids[np.argmin(losses_m)])
 

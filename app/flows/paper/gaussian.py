@@ -15,7 +15,7 @@ from app.core.errors import InvalidInputError
 from app.core.types import Floats, Ints, Progress
 from app.flows.random import correlate, normals, uniforms
 from app.flows.settings import FitSettings
-from app.flows.subsets import random_rows
+from app.scoring.tracks import some_of
 
 _SIZES = (1, 2, 3, 4, 6, 8, 11, 15, 20, 28, 40)  # tried until two in a row fail to lower BIC
 _EM_FLIGHTS = 5000
@@ -93,13 +93,14 @@ def _memberships(scores: Floats, settings: FitSettings, progress: Progress) -> F
     """(flight, component) probabilities from EM, for the size asked for or the one with the lowest BIC."""
     from app.flows.paper.libraries import GaussianMixture
 
-    seen = scores[random_rows(len(scores), _EM_FLIGHTS, settings.seed)]
+    seen = scores[some_of(len(scores), _EM_FLIGHTS, settings.seed)]
     sizes = (
         [min(settings.components, len(seen))]
         if settings.components
         else [k for k in _SIZES if k <= len(seen) // 5]
     )
-    fits, bics = [], []
+    fits: list[GaussianMixture] = []
+    bics = []
     for size in sizes:
         progress(len(fits) / len(sizes))
         mixture = GaussianMixture(size, reg_covar=_VARIANCE_FLOOR, random_state=settings.seed % 2**32)

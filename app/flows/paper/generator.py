@@ -16,7 +16,7 @@ from app.flows.paper.gaussian import Mixture
 from app.flows.paper.points import Points
 from app.flows.paper.vine import Vine
 from app.flows.settings import FitSettings, NormalLine
-from app.flows.subsets import at_most
+from app.scoring.tracks import glimpse
 
 DENSITIES: dict[str, type[Mixture] | type[Vine]] = {"gmm": Mixture, "mvn": Mixture, "vine": Vine}
 
@@ -76,7 +76,7 @@ def _representation(
         return Points(nodes), settings
     if settings.normal_lines:
         gates = Gates.given(settings.normal_lines, plane)
-        if (share := gates.share_crossed(at_most(flights, 100, settings.seed), plane)) < 0.5:
+        if (share := gates.share_crossed(glimpse(flights), plane)) < 0.5:
             raise InvalidInputError(
                 f"The flights cross only {share:.0%} of `normal_lines`. Give lines across the flow, in the "
                 "order in which it is flown, or leave them out."

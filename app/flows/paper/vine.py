@@ -17,7 +17,6 @@ from app.core.jit import kernel
 from app.core.types import Floats, Ints, Progress
 from app.flows.random import normals
 from app.flows.settings import FitSettings
-from app.flows.subsets import random_rows
 
 if TYPE_CHECKING:
     from pyvinecopulib import Bicop
@@ -91,7 +90,7 @@ def fit_pairs(rows: Floats, seed: int, progress: Progress) -> tuple[list[list["B
     """The pair copulas of the first trees, and the (column, tree) correlations of the deeper ones."""
     from app.flows.paper.libraries import ndtri, pv
 
-    seen = rows[random_rows(len(rows), _COPULA_FLIGHTS, seed)]
+    seen = rows[np.random.default_rng(seed).permutation(len(rows))[:_COPULA_FLIGHTS]]
     # Ties, such as a shared flight level, fall in the flights' random order, the same in every column.
     earlier = later = (seen.T.argsort(kind="stable").argsort() + 1) / (len(seen) + 1)
     controls = pv.FitControlsBicop([getattr(pv.BicopFamily, name) for name in _FAMILIES], "mle", "quadratic")
