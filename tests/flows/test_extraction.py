@@ -7,11 +7,14 @@ from pyproj import Geod
 
 from app.core.airports import Runway, airport
 from app.core.errors import InvalidInputError
+from app.flows.extraction.airfield import Airfield
 from app.flows.extraction.extract import extract
 from app.flows.extraction.settings import ExtractionSettings
+from app.formats.reading import read_flights
 from tests.airport_traffic import (
     ARRIVAL, AWAY, CIRCUIT, CLIMB_OUT, TAKE_OFF, final, fly, go_around, inbound, keep, roll_out, runway_of,
 )  # fmt: skip
+from tests.real_data import real_file
 
 RUNWAY = runway_of("LSZH", "14")
 
@@ -148,6 +151,20 @@ def test_a_go_around_below_coverage_is_known_by_the_next_approach():
     assert ([event.outcome for event in findings.events], findings.approaches) == (["returned"], 2)
 
 
+def test_a_track_that_ends_on_its_second_final():
+    flights = fly([inbound() + final(-1500) + CLIMB_OUT + CIRCUIT + final(-9000)], RUNWAY)
+    cut, findings = run(flights)
+    assert (len(cut), findings.events[0].outcome) == (1, "returned")
+
+
+def test_an_approach_that_is_interrupted_in_the_data_counts_once():
+    flights = fly([ARRIVAL], RUNWAY)
+    lost = np.flatnonzero(flights.altitude_m < RUNWAY.elevation_m + 700)[0]
+    flights.time_s[lost:] += 90  # as when a receiver's clock jumps
+    _, findings = run(flights)
+    assert (findings.events, findings.approaches) == ([], 1)
+
+
 def test_a_false_last_altitude_is_no_go_around():
     flights = fly([inbound() + final()], RUNWAY, step_s=60)
     flights.altitude_m[-1] = 3000
@@ -206,3 +223,18 @@ def test_flights_elsewhere_without_dates_or_without_altitudes():
         run(replace(flights, altitude_m=None))
     with pytest.raises(ValidationError, match="3 NM"):
         run(flights, "arrival", start_nm=4, end_nm=3)
+
+
+def test_zurichs_real_go_arounds_are_found_again_between_simulated_approaches():
+    real = read_flights(real_file("zurich/go_arounds_by_time.csv")).flights
+    airfield = Airfield(airport("LSZH"), (RUNWAY,))
+    frames = airfield.frames(airfield.places(real.longitude_deg, real.latitude_deg))[0].reshape(len(real), -1)
+    routes = []
+    for frame, height_m in zip(
+        frames, real.altitude_m.reshape(frames.shape) - RUNWAY.elevation_m, strict=True
+    ):
+        begun_m = min((15 + 0.1 * frame[0].real - height_m[0]) / (0.1 + 0.0524), 300)  # a 10% climb led here
+        circuit = zip(frame.real, frame.imag, height_m, [100] * len(frame), strict=True)
+        routes.append([*inbound(), *final(begun_m), *circuit, *final()[1:], *roll_out()])
+    cut, findings = run(fly(routes, RUNWAY, noise_m=10, spacing_s=86_400), runway="14")
+    assert (len(findings.events), len(cut), findings.approaches) == (407, 407, 814)

@@ -21,8 +21,7 @@ LEVEL_M = 30.0  # changes within this are noise
 DESCENT_M, DESCENT_S = 90.0, 90.0  # an approach loses this much in this time
 CLIMB_M, CLIMB_S = 120.0, 150.0  # a go-around or take-off gains this much within this time
 STEEPEST_CLIMB_MS = 23.0  # 4,500 ft/min: a whole minute of more is a false altitude
-FARTHEST_GO_AROUND_M = 15_000.0
-LAST_SEEN_M = 8_000.0  # a descent that leaves coverage this near the threshold is a landing
+FINAL_APPROACH_M = 15_000.0  # this near the threshold, a climb is a go-around and a lost track a landing
 HIGHEST_OVERFLIGHT_M = 1_200.0
 
 Action = Literal["landing", "go_around", "take_off", "overflight"]
@@ -44,12 +43,10 @@ class Movement:
 
 def movements(visit: Visit, airfield: Airfield) -> Iterator[Movement]:
     for points in visit.passes():
-        if (
-            found := _take_off(visit, points, airfield)
-            or _approach(visit, points, airfield)
-            or _overflight(visit, points, airfield)
-        ):
-            yield found
+        for recognise in (_take_off, _approach, _overflight):
+            if found := recognise(visit, points, airfield):
+                yield found
+                break
 
 
 def _take_off(visit: Visit, points: slice, airfield: Airfield) -> Movement | None:
@@ -93,14 +90,15 @@ def _approach(visit: Visit, points: slice, airfield: Airfield) -> Movement | Non
     stop = bottom + _first(slow)
     stopped = slow.any() and -500 < along_m[stop] < runway_end_m and across_m[stop] < 1000
     climbed = visit.altitude_m[lowest : soon.stop] > visit.altitude_m[lowest] + CLIMB_M
-    vanished = points.stop + steps(30) > len(along_m) and -LAST_SEEN_M < along_m[-1] < runway_end_m
+    vanished = points.stop + steps(30) > len(along_m) and -FINAL_APPROACH_M < along_m[-1] < runway_end_m
+    # Far out, only a flight that holds the centreline is on this runway's approach.
+    on_centreline = across_m[bottom] < 300 - 0.035 * min(along_m[bottom], 0)
+    vanished &= on_centreline or along_m[-1] > -FINAL_APPROACH_M / 2
     if stopped or (vanished and (along_m[-1] > 0 or not climbed.any())):
         return landing if abs(landing.above_path_m) < PRESSURE_OFFSET_M + 100 else None
 
-    # Far out, only a flight that holds the centreline is on this runway's approach.
-    on_centreline = across_m[bottom] < 300 - 0.035 * min(along_m[bottom], 0)
     established = on_centreline and (bottom - points.start >= steps(20) or along_m[bottom] > -2000)
-    if not established or along_m[lowest] < -FARTHEST_GO_AROUND_M or climbed.sum() < steps(16) or slow.any():
+    if not established or along_m[lowest] < -FINAL_APPROACH_M or climbed.sum() < steps(16) or slow.any():
         return None
     if np.median(np.diff(visit.altitude_m[lowest : lowest + steps(60)])) > STEEPEST_CLIMB_MS * STEP_S:
         return None

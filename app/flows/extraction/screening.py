@@ -29,7 +29,7 @@ class Leg:
 
 def legs(movements: list[Movement], time_s: Floats, range_m: Floats) -> Iterator[Leg]:
     """Split one flight's movements after each landing and before each take-off."""
-    movements, first = [_in_hindsight(*pair) for pair in pairwise(movements)] + movements[-1:], 0
+    movements, first = list(_in_hindsight(movements)), 0
     for stop, (last, following) in enumerate(zip(movements, [*movements[1:], None], strict=True), 1):
         if following is None or last.kind == "landing" or following.kind == "take_off":
             from_s = movements[first - 1].time_s if first else 0.0
@@ -38,11 +38,18 @@ def legs(movements: list[Movement], time_s: Floats, range_m: Floats) -> Iterator
             first = stop
 
 
-def _in_hindsight(movement: Movement, following: Movement) -> Movement:
-    """A landing that is soon followed by another approach, with no take-off, hid a climb in bad data."""
-    soon = CIRCUIT_S[0] < following.time_s - movement.time_s < CIRCUIT_S[1]
-    hid_a_climb = movement.kind == "landing" and following.kind != "take_off" and soon
-    return replace(movement, kind="go_around") if hid_a_climb else movement
+def _in_hindsight(movements: list[Movement]) -> Iterator[Movement]:
+    """A track that was lost on final did not land if it soon returns without a take-off.
+
+    Either it is still on the same approach, or it went around unseen.
+    """
+    for movement, following in pairwise(movements):
+        later_s = following.time_s - movement.time_s
+        if movement.kind != "landing" or following.kind == "take_off" or later_s > CIRCUIT_S[1]:
+            yield movement
+        elif later_s > CIRCUIT_S[0] and following.along_m[0] < movement.along_m.max() - 1000:
+            yield replace(movement, kind="go_around")
+    yield movements[-1]
 
 
 class Altimeter:

@@ -99,8 +99,7 @@ def _visit(flight: int, time_s: Floats, places: np.ndarray, altitude_m: Floats, 
         & (abs(off_heading) < np.radians(FUNNEL_DEG))
         & (speed_ms > TAXI_MS)
     )
-    median_m = np.sort(altitude_m[shifted(np.arange(-SMOOTHING_STEPS, SMOOTHING_STEPS + 1))], axis=1)[
-        :, SMOOTHING_STEPS
-    ]
+    around = shifted(np.arange(-SMOOTHING_STEPS, SMOOTHING_STEPS + 1))
+    median_m = np.sort(altitude_m[around], axis=1)[:, SMOOTHING_STEPS]
     altitude_m = np.where(abs(altitude_m - median_m) > SPIKE_M, median_m, altitude_m)
     return Visit(flight, time_s, altitude_m, speed_ms, along_m, across_m, lined_up)
