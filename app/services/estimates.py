@@ -1,5 +1,6 @@
 """Estimate one flight's cost index and payload, and their effect on its KPIs."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import UTC, datetime
 from math import isfinite
@@ -10,23 +11,32 @@ from pydantic import Field, model_validator
 from app.core.errors import InvalidInputError, NotFoundError
 from app.core.flights import Flights, texts
 from app.core.types import Schema
+from app.estimation.belief import Belief
 from app.estimation.inversion import invert
 from app.estimation.priors import Assume
 from app.estimation.report import BaselineRequest, Estimate, report
+from app.performance.aircraft import Aircraft
 from app.performance.kpis import Taxi
 from app.performance.plans import Code, FlightPlan
 from app.performance.profiles import Profile
-from app.services.catalogue import Name
+from app.services.catalogue import Name, VersionChoice
 from app.services.datasets import load_dataset
+from app.services.estimators import load_estimator
 from app.services.trajectories import TrajectoryRequest, WeatherId, find_aircraft, optimise_trajectory
 from app.services.weather import load_weather
 from app.store import Store
 
 
-class EstimateOptions(Schema):
+class EstimateMethod(Schema):
     weather: WeatherId = None
     assume: Assume = "operational"
     """`operational`: thrust may be derated, speeds off ECON and levels capped. `econ`: flown optimally."""
+    estimator: Name | None = None
+    """The name of a trained estimator. By default the engine is inverted, which needs no training."""
+    estimator_version: VersionChoice = "latest"
+
+
+class EstimateOptions(EstimateMethod):
     baseline: BaselineRequest = BaselineRequest()
     taxi: Taxi = Taxi()
 
@@ -47,15 +57,30 @@ class EstimateRequest(EstimateOptions):
         return self
 
 
-def estimate_flight(store: Store, flights: Flights, index: int, options: EstimateOptions) -> Estimate:
-    """One flight of a set, of the type in its `aircraft` label. What it states of itself is only shown."""
-    aircraft = find_aircraft(store, flights.labels["aircraft"][index] if "aircraft" in flights.labels else "")
-    profile = Profile.of(flights, index, load_weather(store, options.weather))
-    belief = invert(aircraft, profile, options.assume)
-    stated = {
-        name: float(values[index]) for name, values in flights.stated.items() if isfinite(values[index])
-    }
-    return report(aircraft, belief, options.baseline, options.taxi).model_copy(update={"stated": stated})
+class Estimating:
+    """Estimates flights with one set of options. A missing weather file or estimator is an error at once."""
+
+    def __init__(self, store: Store, options: EstimateOptions) -> None:
+        self._store, self.options = store, options
+        self._weather = load_weather(store, options.weather)
+        self._believe: Callable[[Aircraft, Profile, Assume], Belief] = invert
+        self._notes = []
+        if options.estimator:
+            trained, record = load_estimator(store, options.estimator, options.estimator_version)
+            self.options = options.model_copy(update={"estimator_version": record.version})
+            self._believe = trained.believe
+            self._notes.append(f"Version {record.version} of the estimator '{record.name}' was used.")
+
+    def __call__(self, flights: Flights, index: int) -> Estimate:
+        """One flight of a set, of the type in its `aircraft` label. What it states of itself is only shown."""
+        code = flights.labels["aircraft"][index] if "aircraft" in flights.labels else ""
+        aircraft, options = find_aircraft(self._store, code), self.options
+        belief = self._believe(aircraft, Profile.of(flights, index, self._weather), options.assume)
+        belief = replace(belief, notes=(*self._notes, *belief.notes))
+        stated = {
+            name: float(values[index]) for name, values in flights.stated.items() if isfinite(values[index])
+        }
+        return report(aircraft, belief, options.baseline, options.taxi).model_copy(update={"stated": stated})
 
 
 def estimate_plan(store: Store, request: EstimateRequest) -> Estimate:
@@ -65,7 +90,7 @@ def estimate_plan(store: Store, request: EstimateRequest) -> Estimate:
         flight = _one_of(load_dataset(store, str(request.dataset)), request.flight)
     if request.aircraft:
         flight = replace(flight, labels=flight.labels | {"aircraft": texts([request.aircraft])})
-    return estimate_flight(store, flight, 0, request)
+    return Estimating(store, request)(flight, 0)
 
 
 def _one_of(flights: Flights, id: str | None) -> Flights:

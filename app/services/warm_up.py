@@ -4,7 +4,17 @@ from collections.abc import Callable
 
 import structlog
 
-from app.services import datasets, encounters, estimates, flows, outputs, scores, weather
+from app.services import (
+    datasets,
+    encounters,
+    estimates,
+    estimators,
+    flows,
+    go_around_cost,
+    outputs,
+    scores,
+    weather,
+)
 from app.store import Store
 
 # Run before the API says that it is ready: each calls its kernels once on a tiny input.
@@ -20,6 +30,8 @@ AFTER_READY: list[Callable[[Store], object]] = [
     outputs.warm_up_formats,
     datasets.warm_up,
     estimates.warm_up,
+    estimators.warm_up,
+    go_around_cost.warm_up,
 ]
 
 # Run in the background when a worker starts: what only jobs need.

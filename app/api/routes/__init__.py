@@ -1,9 +1,11 @@
 """One router a resource, in the order that `/docs` shows them."""
 
 from app.api.routes import (
+    batch,
     datasets,
     encounters,
     estimates,
+    estimators,
     extractions,
     flows,
     health,
@@ -24,6 +26,8 @@ ROUTERS = [
     trajectories.router,
     weather.router,
     estimates.router,
+    batch.router,
+    estimators.router,
     maps.router,
     jobs.router,
     health.router,

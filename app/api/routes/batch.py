@@ -1,0 +1,126 @@
+"""Estimates of many flights."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any
+
+import orjson
+from fastapi import Body, Query, Response
+from pydantic import Field
+from starlette.concurrency import run_in_threadpool
+
+from app.api.jobs import StartJob, WaitSeconds, job_route
+from app.api.routes.trajectories import EXAMPLE_PLAN
+from app.api.routing import make_router
+from app.api.state import StoreDep
+from app.api.streaming import Stream
+from app.api.uploads import Upload, file_body
+from app.core.errors import InvalidInputError
+from app.core.types import Json
+from app.estimation.report import BaselineRequest
+from app.formats.reading import ReadOptions
+from app.formats.writers.estimate_rows import RowFormat, encode_rows
+from app.formats.writing import WRITERS
+from app.performance.aircraft import MAX_COST_INDEX_KG_MIN
+from app.performance.kpis import Taxi
+from app.services import batch
+from app.services.catalogue import Name
+from app.services.estimates import EstimateMethod, EstimateOptions
+from app.services.go_around_cost import GoAroundCost, GoAroundRequest, price_go_around
+
+_FILE = file_body(orjson.dumps([EXAMPLE_PLAN]).decode(), required=False)
+_ROWS: dict[str, Any] = {
+    "response_class": Response,
+    "responses": {200: {"content": {WRITERS[name].media_type: {} for name in ("ndjson", "csv", "parquet")}}},
+}
+
+router = make_router("/estimates", "Estimates")
+
+
+class BatchQuery(EstimateMethod, ReadOptions):
+    dataset: Name | None = None
+    """In place of a file: the id of an uploaded one."""
+    baseline_cost_index_kg_min: float | None = Field(None, ge=0, le=MAX_COST_INDEX_KG_MIN)
+    """By default each type's typical value."""
+    baseline_payload_fraction: float | None = Field(None, ge=0, le=1)
+    """By default each type's typical value."""
+    taxi_out_s: float = Field(Taxi().out_s, ge=0, le=4 * 3600)
+    taxi_in_s: float = Field(Taxi().in_s, ge=0, le=4 * 3600)
+
+    @property
+    def options(self) -> EstimateOptions:
+        return EstimateOptions(
+            **self.model_dump(include=set(EstimateMethod.model_fields)),
+            baseline=BaselineRequest(
+                cost_index_kg_min=self.baseline_cost_index_kg_min,
+                payload_fraction=self.baseline_payload_fraction,
+            ),
+            taxi=Taxi(out_s=self.taxi_out_s, in_s=self.taxi_in_s),
+        )
+
+    def source(self, file: Path) -> Path | str:
+        if (self.dataset is None) == (file.stat().st_size == 0):
+            raise InvalidInputError(
+                "Send either a file of plans or tracks as the body, or ?dataset=; not both."
+            )
+        unused = self.model_dump(include=set(ReadOptions.model_fields) - {"aircraft"}, exclude_defaults=True)
+        if self.dataset and unused:
+            raise InvalidInputError(f"`{min(unused)}` applies to a file. Give it when uploading the dataset.")
+        return self.dataset or file
+
+
+class StreamQuery(BatchQuery):
+    format: RowFormat = "ndjson"
+
+
+class JobQuery(BatchQuery):
+    wait: WaitSeconds = 0
+
+
+@router.post("/batch", **_ROWS, openapi_extra=_FILE, summary="Estimate every flight of a file")
+def estimate_batch(store: StoreDep, file: Upload, query: Annotated[StreamQuery, Query()]) -> Response:
+    """One row a flight, streamed as it is ready. A flight that fails gets a row with `error`.
+
+    An NDJSON row is the reply of `/v1/estimates` with the flight's names; CSV and Parquet hold its figures as
+    columns. `total_fuel_kg` and `total_co2_kg` add up as the rows go, so the last row has the file's totals.
+    """
+    return _stream(batch.stream_rows(store, query.source(file), query, query.options), query.format)
+
+
+@router.post(
+    "/batch/jobs",
+    **job_route(batch.BatchResult),
+    openapi_extra=_FILE,
+    summary="Estimate a large file as a job",
+)
+async def start_batch(
+    store: StoreDep, start: StartJob, file: Upload, query: Annotated[JobQuery, Query()]
+) -> Json:
+    """The flights are shared among the workers. The result has the totals, and where to download the rows."""
+    job = await run_in_threadpool(
+        batch.prepare_job, store, query.source(file), query, query.options, start.job_id
+    )
+    return await start(batch.run_batch, job, query.wait)
+
+
+@router.get("/batch/jobs/{id}/rows", **_ROWS, summary="Download a batch job's rows")
+def download_rows(store: StoreDep, id: Name, format: RowFormat = "ndjson") -> Response:
+    return _stream(batch.stored_rows(store, id), format)
+
+
+@router.delete("/batch/jobs/{id}/rows", status_code=204, summary="Delete a batch job's rows")
+def delete_rows(store: StoreDep, id: Name) -> None:
+    batch.delete_rows(store, id)
+
+
+@router.post("/go-around", summary="Estimate the extra fuel, CO2 and time of a go-around")
+def estimate_go_around(
+    store: StoreDep,
+    body: Annotated[GoAroundRequest, Body(examples=[{"go_arounds": {"flow": "demo"}, "aircraft": "A320"}])],
+) -> GoAroundCost:
+    """For any flow or dataset of go-arounds and any type, against landing from the first approach."""
+    return price_go_around(store, body)
+
+
+def _stream(chunks: Iterator[batch.Rows], format: RowFormat) -> Response:
+    return Stream(encode_rows(chunks, format), WRITERS[format].media_type)

@@ -1,0 +1,148 @@
+"""The training corpus: every base flight, flown over the grid of cost index and payload."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, fields, replace
+from typing import Literal, Self, get_args
+
+import numpy as np
+
+from app.core.artefact import Artefact
+from app.core.errors import InvalidInputError
+from app.core.flights import Flights
+from app.core.types import Bools, Floats, Ints, Progress
+from app.estimation import priors
+from app.estimation.learned.bases import BaseFlights
+from app.estimation.learned.domain import traits_of
+from app.estimation.learned.features import Features
+from app.estimation.learned.grades import Grade
+from app.estimation.learned.settings import TrainSettings
+from app.estimation.learned.variables import phase_times_s, variables_of
+from app.estimation.simulation import draw_deviations, noisy_waypoints
+from app.performance.aircraft import Aircraft
+from app.performance.optimiser import Deviations, OptimalFlights, optimise
+from app.performance.profiles import Profile
+from app.performance.routes import Route
+
+Kind = Grade | Literal["grid"]
+"""`grid` is the paper's design: exact flights at the grid's own values."""
+
+_KINDS: tuple[Kind, ...] = ("grid", *get_args(Grade))
+_ROUGH_SHARE, _LEAST_ROUGH = 1 / 6, 24  # noisy flights hold less to learn, so fewer are flown
+
+
+@dataclass(frozen=True)
+class Examples:
+    """Flights whose cost index and payload are known."""
+
+    features: Features
+    traits: Features  # (flight, trait) what `Domain` judges
+    targets: Floats  # (flight, 2) cost index in kg/min, and payload fraction
+    base: Ints  # (flight,)
+
+    def __len__(self) -> int:
+        return len(self.base)
+
+    def take(self, which: Bools) -> Self:
+        return type(self)(**{name: values[which] for name, values in vars(self).items()})
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        return cls(*(np.concatenate([getattr(part, f.name) for part in parts]) for f in fields(cls)))
+
+
+def simulate(
+    aircraft: Aircraft,
+    bases: BaseFlights,
+    indexes: Iterable[int],
+    settings: TrainSettings,
+    progress: Progress,
+) -> Artefact:
+    """The examples of some base flights, a part for each kind. How the indexes are grouped changes nothing."""
+    parts: dict[str, list[Examples]] = {}
+    for index in indexes:
+        progress(0)
+        route = bases.route(index)
+        for kind in _KINDS if settings.on_grid else _KINDS[1:]:
+            profiles, targets = fly(aircraft, route, index, kind, settings)
+            if profiles:
+                variables = variables_of(profiles)
+                features, base = settings.feature_set.of(variables), np.full(len(targets), index)
+                parts.setdefault(kind, []).append(Examples(features, traits_of(variables), targets, base))
+    return Artefact.of(
+        {}, **{kind: Artefact(arrays=vars(Examples.join(some))) for kind, some in parts.items()}
+    )
+
+
+def gather(chunks: Sequence[Artefact]) -> dict[Kind, Examples]:
+    """Join what `simulate` gave."""
+    return {
+        kind: Examples.join(parts)
+        for kind in _KINDS
+        if (parts := [Examples(**chunk.part(kind).arrays) for chunk in chunks if kind in chunk.document])
+    }
+
+
+def fly(
+    aircraft: Aircraft, route: Route, index: int, kind: Kind, settings: TrainSettings
+) -> tuple[list[Profile], Floats]:
+    """One base flight's plans and their targets, less those that cannot be flown or stay below FL100."""
+    rng = np.random.default_rng([settings.seed, index, 1 + _KINDS.index(kind)])
+    targets = _targets(kind, settings, rng)
+    is_exact = kind in ("grid", "exact")
+    deviations = None if is_exact else _deviations(kind, len(targets), rng)
+    optimal = optimise(aircraft, route, targets[:, 0], targets[:, 1], deviations)
+    if not optimal.feasible.any():
+        return [], targets[:0]
+    optimal, targets = _only_feasible(optimal), targets[optimal.feasible]
+    flights = optimal.flights if is_exact else noisy_waypoints(optimal, rng)
+    if kind == "no_weather":
+        flights = _hide_weather(flights, rng)
+    profiles = {}
+    for flight in range(len(flights)):
+        with suppress(InvalidInputError):
+            profile = Profile.of(flights, flight)
+            phase_times_s(profile.time_s, profile.altitude_m)
+            profiles[flight] = profile
+    return list(profiles.values()), targets[list(profiles)]
+
+
+def _targets(kind: Kind, settings: TrainSettings, rng: np.random.Generator) -> Floats:
+    cells = np.array([settings.cost_indexes, settings.payloads])
+    places = np.indices(cells.tolist(), float).reshape(2, -1).T
+    if kind not in ("grid", "exact"):
+        places = rng.choice(places, max(round(_ROUGH_SHARE * len(places)), _LEAST_ROUGH))
+    if kind != "grid":
+        places += rng.uniform(-0.5, 0.5, places.shape)
+    return (places / (cells - 1)).clip(0, 1) * settings.highest_targets
+
+
+def _deviations(kind: Kind, count: int, rng: np.random.Generator) -> Deviations:
+    """Half of the operational flights stray from the model as far as the default estimator expects real ones to."""
+    drawn = draw_deviations(count, rng, operational=kind != "econ")
+    if kind == "econ":
+        return drawn
+    real = next(style for style in priors.STYLES if style.foreign)
+    means, spreads = priors.offsets(real)
+    drag, thrust, climb_ms, _, descent_ms, _, mach = (
+        means + spreads * rng.normal(size=(count, 7)).clip(-2, 2)
+    ).T
+    wider = vars(Deviations(drag, thrust, climb_ms, descent_ms, mach, drawn.highest_m))
+    is_real = rng.random(count) < 0.5
+    return Deviations(**{name: np.where(is_real, wider[name], own) for name, own in vars(drawn).items()})
+
+
+def _only_feasible(optimal: OptimalFlights) -> OptimalFlights:
+    counts = np.diff(optimal.offsets)
+    offsets = np.append(0, np.cumsum(counts[optimal.feasible]))
+    return replace(optimal, offsets=offsets, log=optimal.log[np.repeat(optimal.feasible, counts)])
+
+
+def _hide_weather(flights: Flights, rng: np.random.Generator) -> Flights:
+    """Most plans lose all their weather; some keep the wind, and some the temperature."""
+    keeps = rng.choice(["", "wind", "temperature"], len(flights), p=[0.7, 0.2, 0.1])
+    channels = {
+        name: np.where((keeps == name.partition("_")[0])[flights.flight_of_point], values, np.nan)
+        for name, values in flights.channels.items()
+    }
+    return replace(flights, channels=channels)
