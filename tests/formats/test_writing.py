@@ -93,7 +93,9 @@ def test_traffic_has_the_rate_spacing_and_mix_asked_for():
 
 
 def test_a_start_time_moves_a_dataset_as_a_whole():
-    found = properties([DATASET.take(np.array([3, 1, 2]))], start_time="2030-01-01T00:00:00")
+    found = properties(
+        [DATASET.take(np.array([3, 1, 2]))], start_time="2030-01-01T02:00:00 02:00"
+    )  # a URL's "+"
     assert found.start_time.str[:16].tolist() == ["2030-01-01T01:00", "2030-01-01T00:00", "2030-01-01T00:30"]
 
 

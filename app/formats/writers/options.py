@@ -43,6 +43,12 @@ class OutputOptions(Schema):
         """The mean time between two starts, where one was asked for."""
         return 3600 / self.rate_per_hour if self.rate_per_hour else self.spacing_s
 
+    @field_validator("start_time", mode="before")
+    @classmethod
+    def _with_zone_sign(cls, time: object) -> object:
+        """A URL turns the plus of `06:00:00+02:00` into a space."""
+        return re.sub(r"(:[\d.]+) (\d\d:?\d\d)$", r"\1+\2", time) if isinstance(time, str) else time
+
     @field_validator("start_time")
     @classmethod
     def _in_utc(cls, time: datetime | None) -> datetime | None:
