@@ -12,8 +12,19 @@ from app.flows.extraction.extract import extract
 from app.flows.extraction.settings import ExtractionSettings
 from app.formats.reading import read_flights
 from tests.airport_traffic import (
-    ARRIVAL, AWAY, CIRCUIT, CLIMB_OUT, TAKE_OFF, final, fly, go_around, inbound, keep, roll_out, runway_of,
-)  # fmt: skip
+    ARRIVAL,
+    AWAY,
+    CIRCUIT,
+    CLIMB_OUT,
+    TAKE_OFF,
+    final,
+    fly,
+    go_around,
+    inbound,
+    keep,
+    roll_out,
+    runway_of,
+)
 from tests.real_data import real_file
 
 RUNWAY = runway_of("LSZH", "14")
@@ -101,7 +112,7 @@ def test_two_go_arounds_of_one_flight_get_names_of_their_own():
         (inbound() + (final(-500) + CLIMB_OUT + CIRCUIT) * 5, ["repeated_passes"] * 5),
         ([(-40_000, 0, 3500, 130), (-2000, 0, 1500, 130), (20_000, 0, 3500, 130)], ["off_glide_path"]),
         ([(-60_000, 0, 9000, 230), (60_000, 0, 9000, 230)], []),
-        (ARRIVAL + [(1000, 200, 0, 8)] + TAKE_OFF + AWAY, []),
+        ([*ARRIVAL, (1000, 200, 0, 8), *TAKE_OFF, *AWAY], []),
     ],
 )
 def test_what_only_looks_like_a_go_around(route, expected):
