@@ -33,6 +33,7 @@ class Belief:
     first_mass_kg: Floats  # at the profile's first point
     fuel_factor: Floats  # the true fuel over the model's
     profile: Profile  # with any wind that the estimator has inferred
+    loading: "Loading"  # on that profile
     fit: Fit = "unchecked"
     notes: tuple[str, ...] = ()
 
@@ -52,11 +53,11 @@ class Belief:
             + normals * np.where(normals < 0, given.value - given.low, given.high - given.value) / Z_90
             for given, normals in zip((cost_index_kg_min, payload_fraction), NORMALS, strict=False)
         )
-        payload = payload.clip(0, 1)
+        cost_index, payload = cost_index.clip(0, MAX_COST_INDEX_KG_MIN), payload.clip(0, 1)
+        loading, fuel_factor = Loading.of(aircraft, profile), 1 + fuel_error * NORMALS[2]
         return cls(
-            cost_index.clip(0, MAX_COST_INDEX_KG_MIN), payload, Loading.of(aircraft, profile).first_mass_kg(payload),
-            1 + fuel_error * NORMALS[2], profile, notes=notes,
-        )  # fmt: skip
+            cost_index, payload, loading.first_mass_kg(payload), fuel_factor, profile, loading, notes=notes
+        )
 
 
 @dataclass(frozen=True)
@@ -72,16 +73,13 @@ class Loading:
     @classmethod
     def of(cls, aircraft: Aircraft, profile: Profile) -> "Loading":
         flown = burn(aircraft, profile, payload_fraction=np.linspace(-0.25, 1.5, 8))
-        per_m = aircraft["cruise_flow_kg_s"] / (
-            115 * (aircraft["empty_mass_kg"] + aircraft["max_takeoff_mass_kg"])
-        )
 
         def unseen(end: End, altitude_m: float, sign: int) -> float:
             if end.unseen_m == 0:
                 return 0.0
             height_m = max(altitude_m - end.field_m, 0)
             distance_m = _UNKNOWN_REST_M * height_m / 11_000 if np.isnan(end.unseen_m) else end.unseen_m
-            cruise = per_m * max(distance_m, _GLIDE_RATIO * height_m)
+            cruise = aircraft["cruise_fuel_per_m"] * max(distance_m, _GLIDE_RATIO * height_m)
             return max(
                 cruise + sign * (1 + _KINETIC_SHARE) * height_m * aircraft["lift_fuel_per_m"], 0.3 * cruise
             )

@@ -35,13 +35,25 @@ class Evidence:
     profile: Profile
     top_of_climb: int  # points
     top_of_descent: int
+    top_legs_s: tuple[float, float]  # how much level flight may hide before the one and after the other
 
     @classmethod
     def of(cls, aircraft: Aircraft, profile: Profile) -> "Evidence":
         shortest_s, level_s = 90.0, max(profile.time_s[-1] / 24, 150.0)
         while len((thinned := profile.thinned(shortest_s, max(shortest_s, level_s))).time_s) > _MOST_LEGS:
             shortest_s *= 1.4
-        return cls(aircraft, thinned, *cruise_span(thinned.time_s, thinned.altitude_m))
+        first, last = cruise_span(thinned.time_s, thinned.altitude_m)
+        legs_s = np.diff(thinned.time_s, prepend=0, append=thinned.time_s[-1])
+        return cls(aircraft, thinned, first, last, (legs_s[first], legs_s[last + 1]))
+
+    def by_whole_phases(self) -> "Evidence":
+        """Join each run of climbing legs, and each of descending ones.
+
+        A planner computes a climb as a whole, and then gives each waypoint only a rough share of it.
+        """
+        kept = np.r_[True, ~(self.moving[1:] & self.moving[:-1] & (np.diff(self.phase) == 0)), True]
+        first, last = (np.cumsum(kept) - 1)[[self.top_of_climb, self.top_of_descent]]
+        return Evidence(self.aircraft, self.profile.keeping(kept), int(first), int(last), self.top_legs_s)
 
     @cached_property
     def duration_s(self) -> Floats:
@@ -106,10 +118,10 @@ class Evidence:
         return (self.tas_ms * self.duration_s / self.sound_m)[self.cruising]
 
     def linearised(self, state: Floats, masses_kg: Floats, mass_slopes: Floats) -> Floats:
-        """(misfit, 1 + state + cruising leg): the misfits, their slopes in the state, and in each cruise Mach.
+        """Columns of the misfits and of their slopes: in the state, each cruise Mach and each top's level share.
 
-        `masses_kg` and `mass_slopes` are the mass at each point and its slope in the first point's. The cruise is
-        taken at the plan's own Mach numbers.
+        `masses_kg` and `mass_slopes` are the mass at each point and its slope in the first point's. The cruise
+        is taken at the plan's own Mach numbers.
         """
         profile, count = self.profile, len(self.rise_m)
         steps = _STEPS * np.where(np.arange(len(_STEPS)) == MASS, state[MASS], 1)
@@ -121,12 +133,16 @@ class Evidence:
             self.phase, self.moving, self.at_top, profile.start.field_m, profile.end.field_m,
         )  # fmt: skip
         air_m = (tas_ms - self.tas_ms) * self.duration_s * ~self.cruising
-        # As a ratio of rates, which is linear in the forces; but a top leg may be mostly level.
-        sooner_s = (self.duration_s - needed_s) * np.where(self.at_top, 1, self.duration_s / needed_s)
+        # A logarithm, because forces scale the time; but a top leg may be mostly level.
+        ratio = self.duration_s / needed_s
+        sooner_s = self.duration_s * np.where(self.at_top, 1 - 1 / ratio, np.log(ratio))
         misfits = np.hstack([air_m, sooner_s[:, self.moving]])
-        by_mach = np.zeros((misfits.shape[1], len(self.cruise_machs)))
-        by_mach[:count] = np.diag(self.sound_m)[:, self.cruising]
-        return np.column_stack([misfits[0], (misfits[1:] - misfits[0]).T / steps, by_mach])
+        by_mach = np.diag(self.sound_m)[:, self.cruising]
+        by_level = ((self.at_top & [self.phase > 0, self.phase < 0]).T * self.top_legs_s)[self.moving]
+        columns = np.zeros((misfits.shape[1], 1 + len(state) + by_mach.shape[1] + 2))
+        columns[:, 0], columns[:, 1 : 1 + len(state)] = misfits[0], (misfits[1:] - misfits[0]).T / steps
+        columns[:count, 1 + len(state) : -2], columns[count:, -2:] = by_mach, by_level
+        return columns
 
     def econ_speeds(self, cost_indexes_kg_min: Floats, masses_kg: Floats, more_tailwind_ms: Floats) -> Floats:
         """(cost index, 4 + cruising leg): the four speeds of the state, then each cruise Mach."""

@@ -1,23 +1,26 @@
-"""Weigh every account of a plan: a way of flying, a form of noise, and whether it marks the ends of its cruise.
+"""Weigh every account of a plan: a way of flying, a form of noise, and whether it marks its cruise's ends.
 
 Near one state the misfits are linear in all but the cost index, so drag, thrust, speed offsets and mass are
 integrated out exactly at each node of cost index. The work is done on *coefficients* of the columns of
-`Evidence.linearised`, with one more column for the level flight that each top leg may hold.
+`Evidence.linearised`.
 """
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from app.core.types import Bools, Floats, Ints
 from app.estimation import priors
-from app.estimation.evidence import CLIMB_MACH, DESCENT_MACH, DRAG, MASS, Evidence
-from app.estimation.noise import Covariances, candidates
+from app.estimation.evidence import CLIMB_CAS, CLIMB_MACH, DESCENT_CAS, DESCENT_MACH, DRAG, MASS, Evidence
+from app.estimation.noise import Covariances, Noise
 from app.estimation.priors import Assume
 
-_LEVEL_SHARE = (-0.5, 0.35)  # of a top leg, where the plan does not mark the ends of its cruise
+# The offsets are those of `priors.offsets`, then the wind at each top, then the level share of each top leg.
+_MACH, _TOP_WINDS, _LEVEL_SHARES, _OFFSETS = 6, 7, 9, 11
+_LEVEL_SHARE = (-0.5, 0.35)  # mean and deviation, where the plan does not mark the ends of its cruise
 
 
 class Hypotheses(NamedTuple):
@@ -25,89 +28,106 @@ class Hypotheses(NamedTuple):
 
     log_weight: Floats
     noise: Ints
-    foreign: Bools
+    foreign_size: Floats  # `Noise.foreign`
     fuel_error: Floats
-    means: Floats  # of `priors.offsets`, and then of the two level shares
+    means: Floats  # of the offsets
     deviations: Floats
+
+    @property
+    def foreign(self) -> Bools:
+        return self.foreign_size > 0
+
+
+class Linearisation(NamedTuple):
+    """The engine near one state."""
+
+    state: Floats
+    columns: Floats  # (misfit, coefficient) from `Evidence.linearised`
+    speeds: Floats  # (node, speed) from `Evidence.econ_speeds`
+    speeds_by_mass: Floats  # their slopes
+    speeds_by_wind: Floats  # (4,) the slopes of the climb's and the descent's, at the likeliest cost index
 
 
 @cache
-def hypotheses(assume: Assume, has_wind: bool) -> Hypotheses:
+def hypotheses(assume: Assume, noises: tuple[Noise, ...], is_track: bool) -> Hypotheses:
     rows = []
-    for style in priors.STYLES:
-        means, deviations = priors.offsets(style)
-        for index, noise in enumerate(candidates(has_wind)):
-            if (weight := getattr(style, assume) * noise.weight) and style.foreign == (noise.foreign > 0):
-                rows += [
-                    (np.log(weight / 2), index, style.foreign, style.fuel_error, np.r_[means, mean, mean], np.r_[deviations, spread, spread])
-                    for mean, spread in ((0.0, 0.0), _LEVEL_SHARE)
-                ]  # fmt: skip
+    for style, (index, noise), marked in product(priors.styles(is_track), enumerate(noises), (True, False)):
+        weight = (
+            getattr(style, assume) * noise.weight * (style.marks_tops if marked else 1 - style.marks_tops)
+        )
+        if weight and style.foreign == (noise.foreign > 0):
+            others = [(0.0, noise.unresolved_wind_ms)] * 2 + [(0.0, 0.0) if marked else _LEVEL_SHARE] * 2
+            offsets = np.array([*priors.offsets(style), *others]).T
+            rows.append((np.log(weight), index, noise.foreign, style.fuel_error, *offsets))
     return Hypotheses(*map(np.array, zip(*rows, strict=True)))
 
 
 @dataclass(frozen=True)
 class Weighing:
-    """For each (hypothesis, node of cost index): the evidence, and a normal belief in the change of mass."""
+    """For each (hypothesis, node of cost index): the evidence, and a normal belief in the mass."""
 
     log_evidence: Floats
-    mass_change_kg: Floats
+    mass_kg: Floats
     mass_deviation_kg: Floats
-    _columns: Floats  # (misfit, coefficient)
-    _at_econ: Floats  # (node, coefficient)
+    _near: Linearisation
+    _fixed: Floats  # (hypothesis, node, coefficient) at ECON and the offsets' means
     _by_mass: Floats  # (node, coefficient)
-    _mean_offsets: Floats  # (hypothesis, coefficient)
-    _explainers: (
-        Floats  # (hypothesis, coefficient, coefficient) takes coefficients to the offsets that they ask for
-    )
+    _spreads: Floats  # (hypothesis, coefficient, offset)
+    _gains: Floats  # (hypothesis, offset, coefficient) the offsets that coefficients ask for
 
     def best_fit(self, hypothesis: int, node: int) -> tuple[Floats, Floats]:
         """The change of state that fits best, and the misfits that remain."""
-        coefficients = self._at_econ[node] + self._mean_offsets[hypothesis]
-        coefficients += self.mass_change_kg[hypothesis, node] * self._by_mass[node]
-        coefficients -= self._explainers[hypothesis] @ coefficients
-        return coefficients[1 + MASS : 2 + DESCENT_MACH], self._columns @ coefficients
+        change_kg = self.mass_kg[hypothesis, node] - self._near.state[MASS]
+        coefficients = self._fixed[hypothesis, node] + change_kg * self._by_mass[node]
+        coefficients -= self._spreads[hypothesis] @ (self._gains[hypothesis] @ coefficients)
+        return coefficients[1 + MASS : 2 + DESCENT_MACH], self._near.columns @ coefficients
 
 
 def weigh(
-    evidence: Evidence, covariances: Covariances, accounts: Hypotheses, state: Floats, columns: Floats,
-    speeds: Floats, speed_slopes: Floats, mass_change: tuple[Floats, Floats],
+    evidence: Evidence, covariances: Covariances, accounts: Hypotheses, near: Linearisation,
+    mass_prior: tuple[Floats, Floats],
 ) -> Weighing:  # fmt: skip
-    """`speeds` are ECON's at each node, with their slopes in mass; `mass_change` is a normal prior a hypothesis."""
-    tops = np.zeros((len(columns), 2))
-    for side, phase in enumerate((1, -1)):
-        tops[len(evidence.phase) :, side] = (
-            evidence.duration_s * evidence.at_top * (evidence.phase == phase)
-        )[evidence.moving]
-    columns = np.hstack([columns, tops])
-    size, first_speed = columns.shape[1], 3 + DRAG
+    """`mass_prior` is a mean and a deviation for each hypothesis."""
+    size, speeds = near.columns.shape[1], slice(1 + CLIMB_CAS, -2)
+    at_econ, by_mass = np.zeros((2, len(near.speeds), size))
+    at_econ[:, 0], at_econ[:, 1 + DRAG : speeds.start] = 1, -near.state[DRAG:CLIMB_CAS]
+    at_econ[:, speeds] = near.speeds - np.concatenate([near.state[CLIMB_CAS:], evidence.cruise_machs])
+    by_mass[:, 1 + MASS], by_mass[:, speeds] = 1, near.speeds_by_mass
+    loadings = _loadings(size, near.speeds_by_wind)
+    fixed = at_econ + (accounts.means @ loadings.T)[:, None]
+    spreads = loadings * accounts.deviations[:, None]
 
-    at_econ, by_mass = np.zeros((2, len(speeds), size))
-    at_econ[:, 0], at_econ[:, 1 + DRAG : first_speed] = 1, -state[DRAG : DRAG + 2]
-    at_econ[:, first_speed:-2] = speeds - np.r_[state[DRAG + 2 :], evidence.cruise_machs]
-    by_mass[:, 1 + MASS], by_mass[:, first_speed:-2] = 1, speed_slopes
-
-    loadings = np.zeros((size, accounts.means.shape[1]))  # which coefficients each offset moves
-    loadings[1 + DRAG : 2 + DESCENT_MACH, :6] = np.eye(6)
-    loadings[[1 + CLIMB_MACH, *range(1 + DESCENT_MACH, size - 2)], 6] = 1
-    loadings[-2:, -2:] = np.eye(2)
-    mean_offsets, spreads = accounts.means @ loadings.T, loadings * accounts.deviations[:, None]
-
-    whitened = covariances.whiteners @ columns
+    # Integrate out the offsets, by Woodbury's identity.
+    whitened = covariances.whiteners @ near.columns
     gram = (whitened.mT @ whitened)[accounts.noise]
     pulls = spreads.mT @ gram
-    precision = np.eye(loadings.shape[1]) + pulls @ spreads
+    precision = np.eye(_OFFSETS) + pulls @ spreads
     gains = np.linalg.inv(precision) @ pulls
-    gram = gram - pulls.mT @ gains
+    gram -= pulls.mT @ gains
 
-    fixed = at_econ + mean_offsets[:, None]
+    # And then the mass.
+    mean_kg, deviation_kg = mass_prior[0][:, None] - near.state[MASS], mass_prior[1][:, None]
     weighted = fixed @ gram
-    misfit, cross = np.einsum("hnc,hnc->hn", weighted, fixed), np.einsum("hnc,nc->hn", weighted, by_mass)
-    mean_kg, deviation_kg = (values[:, None] for values in mass_change)
     sharpness = np.einsum("hnc,nc->hn", by_mass @ gram, by_mass) + deviation_kg**-2
-    change_kg = (mean_kg / deviation_kg**2 - cross) / sharpness
-    misfit += (mean_kg / deviation_kg) ** 2 - sharpness * change_kg**2 + np.log(sharpness * deviation_kg**2)
-    volume = covariances.log_determinants[accounts.noise] + np.linalg.slogdet(precision)[1]
-    log_evidence = accounts.log_weight[:, None] - (misfit + volume[:, None]) / 2
-    return Weighing(
-        log_evidence, change_kg, sharpness**-0.5, columns, at_econ, by_mass, mean_offsets, spreads @ gains
+    change_kg = (mean_kg / deviation_kg**2 - np.einsum("hnc,nc->hn", weighted, by_mass)) / sharpness
+    misfit = (
+        np.einsum("hnc,hnc->hn", weighted, fixed) + (mean_kg / deviation_kg) ** 2 - sharpness * change_kg**2
     )
+    volume = covariances.log_determinants[accounts.noise] + np.linalg.slogdet(precision)[1]
+    log_evidence = (accounts.log_weight - volume / 2)[:, None] - (
+        misfit + np.log(sharpness * deviation_kg**2)
+    ) / 2
+    return Weighing(
+        log_evidence, near.state[MASS] + change_kg, sharpness**-0.5, near, fixed, by_mass, spreads, gains
+    )
+
+
+def _loadings(size: int, speeds_by_wind: Floats) -> Floats:
+    """(coefficient, offset): what each offset moves."""
+    loadings = np.zeros((size, _OFFSETS))
+    loadings[1 + DRAG : 2 + DESCENT_MACH, :_MACH] = np.eye(_MACH)
+    loadings[1 + CLIMB_MACH, _MACH] = loadings[1 + DESCENT_MACH : -2, _MACH] = 1
+    loadings[1 + CLIMB_CAS : 1 + DESCENT_CAS, _TOP_WINDS] = speeds_by_wind[:2]
+    loadings[1 + DESCENT_CAS : 2 + DESCENT_MACH, _TOP_WINDS + 1] = speeds_by_wind[2:]
+    loadings[-2:, _LEVEL_SHARES:] = np.eye(2)
+    return loadings

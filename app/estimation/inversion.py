@@ -5,84 +5,109 @@ import numpy as np
 from app.core.types import Floats
 from app.estimation import priors
 from app.estimation.belief import Belief, Loading
-from app.estimation.evidence import DRAG, MASS, Evidence
-from app.estimation.hypotheses import hypotheses, weigh
-from app.estimation.noise import Covariances
-from app.estimation.posterior import Solution, draw_belief, node_weights
+from app.estimation.evidence import CLIMB_CAS, DRAG, MASS, Evidence
+from app.estimation.hypotheses import Linearisation, hypotheses, weigh
+from app.estimation.noise import Covariances, Noise, engine_noises, foreign_noises
+from app.estimation.posterior import Solution, cell_edges, draw_belief, log_node_priors
 from app.estimation.priors import Assume
 from app.performance.aircraft import Aircraft
 from app.performance.plausibility import check_flyable
 from app.performance.prediction import burn
 from app.performance.profiles import Profile
 
-_MOST_PASSES = 6
+_MOST_PASSES = 7
 _FINE_NODES = np.linspace(-4, 4, 17)  # standard deviations around the likeliest cost index
-_SETTLED = np.array(
-    [0.003, 0.005, 0.005, 0.7, 0.003, 0.7, 0.003]
-)  # changes of state too small for another pass
+_MASS_STEP, _WIND_STEP_MS = 0.02, 5.0
+# Changes of state that are too small for another pass; the mass's is a share of it.
+_SETTLED = np.array([0.003, 0.005, 0.005, 0.7, 0.003, 0.7, 0.003])
+_LOOSE_TOLERANCE = 5  # a loose fit gains nothing from precision
+_HOPELESS = 40.0  # of log evidence behind the foreign accounts
 _LEAST_STATE = np.array([0.7, 0.6, 100.0, 0.3, 100.0, 0.3])  # from the drag on
 _MOST_STATE = np.array([1.3, 1.3, 200.0, 0.93, 200.0, 0.93])
-_MASS_STEP = 0.02
 
 
 def invert(aircraft: Aircraft, profile: Profile, assume: Assume = "operational") -> Belief:
     """What a plan says of its cost index and payload."""
     check_flyable(aircraft, profile)
-    return draw_belief(_solve(Evidence.of(aircraft, profile), profile, assume), assume)
+    evidence, foreign = Evidence.of(aircraft, profile), foreign_noises(profile.has_wind)
+    solution = _solve(evidence, engine_noises(profile.has_wind) + foreign, assume)
+    if solution.is_foreign:
+        solution = _solve(evidence if profile.is_track else evidence.by_whole_phases(), foreign, assume)
+    return draw_belief(solution, profile, assume)
 
 
-def _solve(evidence: Evidence, profile: Profile, assume: Assume) -> Solution:
-    """Linearise again and again around the likeliest account, crowding the cost indexes around its best one."""
-    aircraft, time_s = evidence.aircraft, evidence.profile.time_s
-    covariances, accounts = Covariances.of(evidence), hypotheses(assume, profile.has_wind)
+def _solve(evidence: Evidence, noises: tuple[Noise, ...], assume: Assume) -> Solution:
+    """Linearise again and again at the likeliest account, crowding the cost indexes around its best one.
+
+    The engine's own accounts lead where there are any: they need a close linearisation to show their worth.
+    The first pass goes by speeds alone, because the rates have a false minimum for each wrong crossover.
+    """
+    aircraft, profile = evidence.aircraft, evidence.profile
+    covariances, accounts = Covariances.of(evidence, noises), hypotheses(assume, noises, profile.is_track)
+    only_foreign = accounts.foreign.all()
     loading = Loading.of(aircraft, profile)
-    prior_kg, prior_deviation_kg = priors.mass_proposal(loading, accounts.foreign)
+    mass_prior = priors.mass_proposal(loading, accounts.foreign)
     nodes_kg_min = coarse_kg_min = priors.cost_index_nodes(aircraft)
-    drift_m, blown, state = np.zeros(len(time_s) - 1), profile, None
-    mass_kg, spacing_kg_min = prior_kg.mean(), np.inf
+    centre_kg_min, spacing_kg_min = aircraft.typical_cost_index_kg_min, np.inf
+    state = np.array([mass_prior[0].mean(), 1, 1.05, *[np.nan] * 4])
+    drift_m = np.zeros_like(evidence.duration_s)
 
-    for _ in range(_MOST_PASSES):
-        flown = burn(aircraft, blown, takeoff_mass_kg=[mass_kg, mass_kg * (1 + _MASS_STEP)])
-        point_kg, heavier_kg = (np.interp(time_s, flown.time_s, masses) for masses in flown.mass_kg)
-        speeds, faster = (
-            evidence.econ_speeds(nodes_kg_min, masses, drift_m / evidence.duration_s)
-            for masses in (point_kg, heavier_kg)
-        )
-        if state is None:
-            state = np.r_[
-                mass_kg, 1, 1, speeds[np.searchsorted(nodes_kg_min, aircraft.typical_cost_index_kg_min), :4]
-            ]
-        step_kg = mass_kg * _MASS_STEP
-        columns = evidence.linearised(state, point_kg, (heavier_kg - point_kg) / step_kg)
-        weighing = weigh(
-            evidence, covariances, accounts, state, columns, speeds, (faster - speeds) / step_kg,
-            (prior_kg - mass_kg, prior_deviation_kg),
-        )  # fmt: skip
-        weights = node_weights(aircraft, accounts, nodes_kg_min, weighing.log_evidence)
-        best = int(weights.sum(axis=1).argmax())
-        node = int(np.searchsorted(np.cumsum(weights[best]), weights[best].sum() / 2))
-        change, misfits = weighing.best_fit(best, node)
-        drift_m = covariances.missing_tailwind_m(accounts.noise[best], misfits)
-        blown = profile.with_more_tailwind(time_s, np.r_[0, np.cumsum(drift_m)])
-        solution = Solution(
-            evidence, blown, accounts, covariances.noises, nodes_kg_min, weights, mass_kg + weighing.mass_change_kg,
-            weighing.mass_deviation_kg, point_kg / mass_kg, state[DRAG] + change[DRAG],
-        )  # fmt: skip
-
+    for attempt in range(_MOST_PASSES):
+        near, point_kg = _linearise(evidence, state, drift_m, nodes_kg_min, centre_kg_min)
+        weighing = weigh(evidence, covariances, accounts, near, mass_prior)
+        log_weights = weighing.log_evidence + log_node_priors(aircraft, accounts, nodes_kg_min)
+        peaks = log_weights.max(axis=1)
+        weights = np.exp(log_weights - peaks[:, None])
+        log_totals = peaks + np.log(weights.sum(axis=1))
+        leading = (accounts.foreign == only_foreign) & ((accounts.noise == 0) | (attempt > 0) | only_foreign)
+        best = int(np.where(leading, log_totals, -np.inf).argmax())
         centre_kg_min, spread_kg_min = _centre_and_spread(nodes_kg_min, weights[best])
-        settled = (np.abs(change) < _SETTLED * np.r_[mass_kg, np.ones(len(change) - 1)]).all()
-        if settled and spacing_kg_min < spread_kg_min:
+        weights *= np.exp(peaks - peaks.max())[:, None]
+        change, misfits = weighing.best_fit(best, int(np.abs(nodes_kg_min - centre_kg_min).argmin()))
+        drift_m = covariances.missing_tailwind_m(accounts.noise[best], misfits)
+        state = near.state + change
+        state[MASS] = state[MASS].clip(loading.first_masses_kg[0], loading.first_masses_kg[-1])
+        state[DRAG:] = state[DRAG:].clip(_LEAST_STATE, _MOST_STATE)
+        solution = Solution(
+            evidence, accounts, nodes_kg_min, weights, weighing.mass_kg, weighing.mass_deviation_kg,
+            point_kg / point_kg[0], drift_m, state[DRAG],
+        )  # fmt: skip
+
+        change[MASS] /= state[MASS]
+        tolerance = _SETTLED * (_LOOSE_TOLERANCE if only_foreign else 1)
+        settled = (np.abs(change) < tolerance).all() and spacing_kg_min < spread_kg_min
+        if only_foreign and attempt == 1:
+            covariances = covariances.discounting_outliers(misfits)
+        elif settled or (attempt > 2 and log_totals[best] < log_totals.max() - _HOPELESS):
             break
         fine_kg_min = centre_kg_min + spread_kg_min * _FINE_NODES
         nodes_kg_min = np.union1d(coarse_kg_min, fine_kg_min.clip(0, coarse_kg_min[-1]))
         spacing_kg_min = fine_kg_min[1] - fine_kg_min[0]
-        mass_kg = np.clip(mass_kg + change[MASS], loading.first_masses_kg[0], loading.first_masses_kg[-1])
-        state = np.r_[mass_kg, (state + change)[DRAG:].clip(_LEAST_STATE, _MOST_STATE)]
     return solution
+
+
+def _linearise(
+    evidence: Evidence, state: Floats, drift_m: Floats, nodes_kg_min: Floats, centre_kg_min: float
+) -> tuple[Linearisation, Floats]:
+    """Also return the mass at each point. Speeds that the state lacks are ECON's at the centre."""
+    profile, step_kg = evidence.profile.blown(drift_m), state[MASS] * _MASS_STEP
+    flown = burn(evidence.aircraft, profile, takeoff_mass_kg=[state[MASS], state[MASS] + step_kg])
+    point_kg, heavier_kg = (np.interp(profile.time_s, flown.time_s, masses) for masses in flown.mass_kg)
+    more_wind_ms, centre = drift_m / evidence.duration_s, np.array([centre_kg_min])
+    speeds, heavier = (evidence.econ_speeds(nodes_kg_min, kg, more_wind_ms) for kg in (point_kg, heavier_kg))
+    central, windier = (
+        evidence.econ_speeds(centre, point_kg, more_wind_ms + step_ms)[0, :4]
+        for step_ms in (0, _WIND_STEP_MS)
+    )
+    if np.isnan(state[CLIMB_CAS]):
+        state = np.concatenate([state[:CLIMB_CAS], central])
+    columns = evidence.linearised(state, point_kg, (heavier_kg - point_kg) / step_kg)
+    by_mass, by_wind = (heavier - speeds) / step_kg, (windier - central) / _WIND_STEP_MS
+    return Linearisation(state, columns, speeds, by_mass, by_wind), point_kg
 
 
 def _centre_and_spread(nodes: Floats, weights: Floats) -> tuple[float, float]:
     """The median, and a standard deviation that allows for the nodes' own spacing."""
-    edges = np.r_[nodes[0], (nodes[1:] + nodes[:-1]) / 2, nodes[-1]]
-    low, median, high = np.interp([0.16, 0.5, 0.84], np.r_[0, np.cumsum(weights)] / weights.sum(), edges)
+    shares = np.concatenate([[0], np.cumsum(weights)]) / weights.sum()
+    low, median, high = np.interp([0.16, 0.5, 0.84], shares, cell_edges(nodes))
     return median, max((high - low) / 2, 0.02)

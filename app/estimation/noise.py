@@ -1,6 +1,7 @@
 """The errors that a plan's misfits may hold, as covariances. Nobody knows their form, so several compete."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -21,6 +22,11 @@ class Noise(NamedTuple):
     rate: float = 0.0  # of each leg's vertical rate: a share of it
     foreign: float = 0.0  # 1 for the usual difference between the engine and a real flight or another planner
 
+    @property
+    def unresolved_wind_ms(self) -> float:
+        """What remains unknown of the wind at one point after the fit."""
+        return self.point_wind_ms + 0.3 * (self.local_wind_ms + self.steady_wind_ms) + 5 * self.climate
+
 
 # A forecast's wind is wrong by 3 to 5 m/s at cruising levels.
 _OF_ENGINE = (
@@ -37,42 +43,69 @@ _OF_ENGINE = (
 _OF_ENGINE_WITHOUT_WIND = (Noise(0.7, climate=1, rate=0.005), Noise(0.3, climate=1, rate=0.02))
 _FOREIGN_SIZES = {0.4: 0.15, 1.0: 0.7, 3.0: 0.15}  # and their weights
 POOR = 3.0
+_USUAL = -2  # the foreign noise of size 1
+_OUTLYING, _MOST_OUTLIERS = 2.5, 0.15  # standard deviations, and a share of the misfits
 
 _UNKNOWN_WARMTH_K = 7.0
 _WARMTH_ERROR_K_PER_MS = 0.2  # a forecast that is 4 m/s out in wind is about 1 K out
 _TEMPERATURE_K = 235.0
 
 
-def candidates(has_wind: bool) -> tuple[Noise, ...]:
-    wind = (
-        {"point_wind_ms": 1.0, "local_wind_ms": 3.0, "steady_wind_ms": 2.0} if has_wind else {"climate": 1.0}
-    )
-    foreign = (Noise(weight, foreign=size, **wind) for size, weight in _FOREIGN_SIZES.items())
-    return (*(_OF_ENGINE if has_wind else _OF_ENGINE_WITHOUT_WIND), *foreign)
+def engine_noises(has_wind: bool) -> tuple[Noise, ...]:
+    """The first all but ignores the vertical rates, which makes it the one to start a search with."""
+    if has_wind:
+        return (Noise(0.001, 2.0, 2.0, 3.0, rate=0.25), *_OF_ENGINE)
+    return (Noise(0.001, climate=1, rate=0.25), *_OF_ENGINE_WITHOUT_WIND)
+
+
+def foreign_noises(has_wind: bool) -> tuple[Noise, ...]:
+    wind = Noise(1, 1.0, 3.0, 2.0) if has_wind else Noise(1, climate=1)
+    return tuple(wind._replace(weight=weight, foreign=size) for size, weight in _FOREIGN_SIZES.items())
 
 
 @dataclass(frozen=True)
 class Covariances:
-    noises: tuple[Noise, ...]
-    whiteners: Floats  # (noise, misfit, misfit) the inverse of each covariance's Cholesky factor
-    log_determinants: Floats  # (noise,)
+    """One for each of some noises."""
+
+    totals: Floats  # (noise, misfit, misfit)
     winds: Floats  # (noise, leg, leg) the part that is the wind's
 
     @classmethod
-    def of(cls, evidence: Evidence) -> "Covariances":
+    def of(cls, evidence: Evidence, noises: tuple[Noise, ...]) -> "Covariances":
+        profile, count = evidence.profile, len(evidence.duration_s)
+        _, point, local, steady, climate, rate, foreign = np.array(noises).T ** 2
+        winds = np.tensordot(np.column_stack([point, local, steady, climate]), _wind_shapes(evidence), 1)
+        warmth = (
+            _WARMTH_ERROR_K_PER_MS**2 * (local + steady)
+            + (not profile.has_temperature) * _UNKNOWN_WARMTH_K**2
+        )
+        shapes = [_warmth(evidence), _rates(evidence), _foreign(evidence)]
+        totals = _rounding(evidence) + np.tensordot(np.column_stack([warmth, rate, foreign]), shapes, 1)
+        totals[:, :count, :count] += winds
+        return cls(totals, winds)
+
+    @cached_property
+    def whiteners(self) -> Floats:
+        """The inverse of each one's Cholesky factor."""
         from scipy.linalg import lapack
 
-        noises, count = candidates(evidence.profile.has_wind), len(evidence.duration_s)
-        _, *wind_sizes, rate, foreign = np.array(noises).T ** 2
-        winds = np.tensordot(np.transpose(wind_sizes), _wind_shapes(evidence), 1)
-        warmth_k2 = _WARMTH_ERROR_K_PER_MS**2 * (wind_sizes[1] + wind_sizes[2])
-        warmth_k2 = warmth_k2 + (not evidence.profile.has_temperature) * _UNKNOWN_WARMTH_K**2
-        shapes = [_rounding(evidence), _warmth(evidence), _rates(evidence), _foreign(evidence)]
-        total = np.tensordot(np.column_stack([np.ones(len(noises)), warmth_k2, rate, foreign]), shapes, 1)
-        total[:, :count, :count] += winds
-        factors = np.linalg.cholesky(total)
-        whiteners = np.array([lapack.dtrtri(factor, lower=1)[0] for factor in factors])
-        return cls(noises, whiteners, 2 * np.log(np.diagonal(factors, axis1=1, axis2=2)).sum(axis=1), winds)
+        return np.array([lapack.dtrtri(factor, lower=1)[0] for factor in np.linalg.cholesky(self.totals)])
+
+    @cached_property
+    def log_determinants(self) -> Floats:
+        return -2 * np.log(np.diagonal(self.whiteners, axis1=1, axis2=2)).sum(axis=1)
+
+    def discounting_outliers(self, misfits: Floats) -> "Covariances":
+        """Let a few legs of a real flight be what they like: a hold, a level-off, a procedure drawn straight.
+
+        A leg stands out by how far it lies from what all the others predict of it.
+        """
+        whitener = self.whiteners[_USUAL]
+        sharpness = (whitener**2).sum(axis=0)
+        surprises = whitener.T @ (whitener @ misfits) / sharpness
+        scores = surprises**2 * sharpness
+        outlying = scores > max(_OUTLYING**2, np.quantile(scores, 1 - _MOST_OUTLIERS))
+        return replace(self, totals=self.totals + np.diag(outlying * surprises**2))
 
     def missing_tailwind_m(self, noise: int, misfits: Floats) -> Floats:
         """(leg,) the drift that best explains these misfits."""
@@ -122,7 +155,12 @@ def _rounding(evidence: Evidence) -> Floats:
 
     unseen = np.minimum(np.abs(rise_m) / np.diff(profile.given_points) / 2_500, 2)
     shear_ms = np.abs(np.diff(evidence.end_tailwinds_ms, axis=0))[0]
-    speed_ms = 0.03 + unseen * (0.15 * shear_ms + 0.3 * unseen) + evidence.cruising * np.abs(rise_m) / 500
+    speed_ms = (
+        0.03
+        + 0.2 * ~evidence.cruising
+        + unseen * (0.15 * shear_ms + 0.3 * unseen)
+        + evidence.cruising * np.abs(rise_m) / 500
+    )
     warming_k = np.abs(np.diff(profile.warmth_k))
     own = np.r_[speed_ms * evidence.duration_s, (0.001 * unseen * warming_k * evidence.duration_s)[moving]]
     return time_s2 * by_time @ by_time.T + altitude_m2 * by_altitude @ by_altitude.T + np.diag(own**2)
@@ -140,7 +178,7 @@ def _warmth(evidence: Evidence) -> Floats:
 def _rates(evidence: Evidence) -> Floats:
     duration_s = evidence.duration_s
     return np.diag(
-        np.r_[0.3 * evidence.tas_ms * duration_s * ~evidence.cruising, duration_s[evidence.moving]] ** 2
+        np.r_[0.03 * evidence.tas_ms * duration_s * ~evidence.cruising, duration_s[evidence.moving]] ** 2
     )
 
 
@@ -152,18 +190,21 @@ def _foreign(evidence: Evidence) -> Floats:
     """
     profile, phase, moving = evidence.profile, evidence.phase, evidence.moving
     altitude_m, duration_s = evidence.altitude_m, evidence.duration_s
-    low = np.minimum(profile.altitude_m[:-1], profile.altitude_m[1:]) < 0.9 * SPEED_LIMIT_M
+    bottom_m = altitude_m - np.abs(evidence.rise_m) / 2
+    low = ((0.95 * SPEED_LIMIT_M - bottom_m) / (np.abs(evidence.rise_m) + 1)).clip(
+        0, 1
+    )  # the share below FL100
     together = (phase[:, None] == phase) * _smooth(altitude_m, 3_000)
 
     # Far below its best level an aircraft's speed is set by habit as much as by cost.
-    habit = 0.05 * ((9_500 - altitude_m) / 4_000).clip(0, 1)
+    habit = 0.1 * ((9_500 - altitude_m) / 4_000).clip(0, 1)
     own = np.where(evidence.cruising, np.hypot(0.006, 3 / duration_s), 0.06) + 0.2 * low
     shared = np.where(evidence.cruising, 0.006 + habit, np.where(phase > 0, 0.06, 0.12))
     speeds = (np.diag(own**2) + np.outer(shared, shared) * together) * _square(230 * duration_s)
 
     # An error in a force weighs more as the climb flattens: 1% of thrust is worth about 0.2 m/s.
     climb_ms = np.maximum(np.abs(evidence.rise_m) / duration_s, 2.0)
-    own = np.where(phase > 0, 0.06 + 0.6 / climb_ms, 0.35) + 0.3 * low
+    own = np.where(phase > 0, 0.03 + 0.3 / climb_ms, 0.35) + 0.3 * low**2
     shared = np.where(phase > 0, 0.04 + 0.7 / climb_ms, 0.4)
     rates = (np.diag(own**2) + np.outer(shared, shared) * together) * _square(duration_s)
 

@@ -30,34 +30,41 @@ class Style(NamedTuple):
     mach: float = 0.0002  # the standard deviation of an offset in all phases
     phase_mach: float = 0.0003  # and of the climb's and the descent's own
     fuel_error: float = 0.015  # of the fuel that the model gives at the true mass
+    marks_tops: float = 0.5  # the chance that the plan has points at both ends of the cruise
     foreign: bool = False  # a real flight, or another planner's
 
 
 _DERATED = (0.92, 0.05)  # reduced climb ratings take off up to 15%
 _OFF_ECON = {"climb_cas_kt": (0.0, 12.0), "descent_cas_kt": (0.0, 12.0), "mach": 0.006}
-STYLES = (
+_OF_ENGINE = (
     Style(0.3, 0.02, drag=(1.0, 0.0005), thrust=(1.0, 0.0005), fuel_error=0.003),
     Style(0.69, 0.08),
     Style(0.0, 0.08, thrust=_DERATED),
     Style(0.0, 0.08, **_OFF_ECON),  # type: ignore[arg-type]
     Style(0.0, 0.08, thrust=_DERATED, **_OFF_ECON),  # type: ignore[arg-type]
-    # Poll-Schumann's climb rating is inferred from a type's design, so it is only roughly that of its engines,
-    # which are often derated. Crews tend to a standard 280 to 300 kt, below the ECON speeds of most cost indexes.
-    Style(
-        0.01, 0.66, drag=(1.0, 0.05), thrust=(0.93, 0.09), climb_cas_kt=(-15.0, 22.0), descent_cas_kt=(-25.0, 35.0),
-        mach=0.012, phase_mach=0.02, fuel_error=0.04, foreign=True,
-    ),
-)  # fmt: skip
+)
 
 
-def offsets(style: Style) -> tuple[Floats, Floats]:
-    """The means and the deviations of: drag, thrust, the four speeds of climb and descent, and Mach throughout."""
-    climb, descent = (np.multiply(cas_kt, MS_PER_KT) for cas_kt in (style.climb_cas_kt, style.descent_cas_kt))
-    phase_mach = (0.0, style.phase_mach)
-    means, deviations = np.array(
-        [style.drag, style.thrust, climb, phase_mach, descent, phase_mach, (0.0, style.mach)]
-    ).T
-    return means, deviations
+def styles(is_track: bool) -> tuple[Style, ...]:
+    """The engine's own ways of flying, and that of real flights and other planners.
+
+    Poll-Schumann infers a type's climb rating from its design, so it is only roughly that of the engines.
+    Planners mostly compute at the full rating, while crews mostly derate. Both tend to a standard 280 to
+    300 kt, which is below the ECON speeds of most cost indexes.
+    """
+    foreign = Style(
+        0.01, 0.66, drag=(1.0, 0.04), thrust=(0.91 if is_track else 0.98, 0.06), climb_cas_kt=(-15.0, 22.0),
+        descent_cas_kt=(-25.0, 35.0), mach=0.012, phase_mach=0.02, fuel_error=0.04, marks_tops=0.9, foreign=True,
+    )  # fmt: skip
+    return (*_OF_ENGINE, foreign)
+
+
+def offsets(style: Style) -> list[Normal]:
+    """Drag, thrust, the CAS and the Mach of the climb and of the descent, and Mach throughout."""
+    speeds = []
+    for mean_kt, deviation_kt in (style.climb_cas_kt, style.descent_cas_kt):
+        speeds += [(mean_kt * MS_PER_KT, deviation_kt * MS_PER_KT), (0.0, style.phase_mach)]
+    return [style.drag, style.thrust, *speeds, (0.0, style.mach)]
 
 
 def usual_cost_index_kg_min(aircraft: Aircraft) -> float:
@@ -77,7 +84,7 @@ def cost_index_density(aircraft: Aircraft, nodes_kg_min: Floats) -> Floats:
     """
     usual, typical = usual_cost_index_kg_min(aircraft), aircraft.typical_cost_index_kg_min
     simulated = (
-        np.where(nodes_kg_min <= 1.02 * usual, 1.0, 0.05 * (usual / np.maximum(nodes_kg_min, usual)) ** 2)
+        np.where(nodes_kg_min <= 1.02 * usual, 1.0, 0.03 * (usual / np.maximum(nodes_kg_min, usual)) ** 2)
         / usual
     )
     shifted = nodes_kg_min + typical / 3
@@ -101,7 +108,7 @@ def payload_density(aircraft: Aircraft, payload_fraction: Floats, foreign: Float
         beyond = np.maximum(np.maximum(low - payload_fraction, payload_fraction - high), 0) / softness
         return 1 / (1 + beyond**2) ** 4
 
-    airline = (0.95 * _normal(payload_fraction, *usual_payload(aircraft)) + 0.05) * within(0, 1.05, 0.15)
+    airline = (0.95 * _normal(payload_fraction, *usual_payload(aircraft)) + 0.05) * within(0, 1.1, 0.25)
     return np.where(foreign, airline, within(-0.005, 1.005, 0.03))
 
 

@@ -7,7 +7,7 @@ from app.core.errors import InvalidInputError
 from app.core.types import Floats, Interval, Schema
 from app.core.units import M_PER_NM
 from app.estimation import priors
-from app.estimation.belief import Belief, Fit, Loading
+from app.estimation.belief import Belief, Fit
 from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, TYPICAL_PAYLOAD_FRACTION, Aircraft
 from app.performance.kpis import CO2_PER_FUEL, Kpis, Phases, Taxi
 from app.performance.optimiser import optimise
@@ -89,7 +89,7 @@ class Estimate(Schema):
 
 
 def report(aircraft: Aircraft, belief: Belief, baseline: BaselineRequest, taxi: Taxi) -> Estimate:
-    profile, loading = belief.profile, Loading.of(aircraft, belief.profile)
+    profile, loading = belief.profile, belief.loading
     typical = {
         "cost_index_kg_min": aircraft.typical_cost_index_kg_min,
         "payload_fraction": TYPICAL_PAYLOAD_FRACTION,

@@ -13,11 +13,14 @@ import numpy as np
 import orjson
 
 from app.core.errors import InvalidInputError
+from app.core.units import M_PER_NM
 from app.performance.atmosphere import Values
 from app.performance.tables import Tables
 
 CONTINGENCY = 0.05  # of the trip fuel
-RESERVE_S = 3600.0  # of holding: a diversion and the final reserve, half an hour each
+FINAL_RESERVE_S = 1800.0  # of holding
+DIVERSION_M = 200 * M_PER_NM
+_DIVERSION_COST = 1.4  # against cruising as far: it starts with a go-around and a climb
 HEAVIEST_VARIANT = 1.25  # no variant of a type takes off heavier than this multiple of the model's maximum
 MAX_COST_INDEX_KG_MIN = 999.0
 TYPICAL_PAYLOAD_FRACTION = 0.7  # four seats in five, their bags and a little freight
@@ -43,7 +46,8 @@ class Aircraft:
     def landing_mass_kg(self, payload_fraction: Values) -> Values:
         """Without the contingency fuel, which depends on the trip."""
         zero_fuel_kg = self["empty_mass_kg"] + payload_fraction * self["max_payload_kg"]
-        return zero_fuel_kg * (1 + RESERVE_S * self["holding_flow_per_s"])
+        diversion = _DIVERSION_COST * DIVERSION_M * self["cruise_fuel_per_m"]
+        return zero_fuel_kg * (1 + diversion + FINAL_RESERVE_S * self["holding_flow_per_s"])
 
     def payload_fraction(self, takeoff_mass_kg: Values, trip_fuel_kg: Values) -> Values:
         """What is left of a take-off mass after the empty aircraft, the trip fuel and the reserves."""

@@ -39,7 +39,10 @@ SPEED_LIMIT_M = 10_000 * M_PER_FT
 SPEED_LIMIT_CAS_MS = 250 * MS_PER_KT
 RESIDUAL_CLIMB_MS = 300 * MS_PER_FPM  # what a cruising level must leave in hand
 STEP_M = 1_000 * M_PER_FT  # climbs and descents are integrated between whole multiples of this
+RUNWAY_LIFT = 1.5  # the lift coefficient at lift-off and touchdown
 
+_CLEAN_LIFT = 0.9  # the most that is flown without flaps
+_LANDING_DRAG = 0.06  # the coefficient of full flaps and gear, which leaves a glide ratio of about 8
 _CAS_GAIN_PER_S = 40 * MS_PER_KT / STEP_M  # how fast the speed may grow with altitude above FL100
 _TERMINAL_HEIGHT_M = 5_000 * M_PER_FT  # above the field, from where 250 kt is flown
 _LEAST_RATE_MS = 50 * MS_PER_FPM  # keeps a hopeless climb finite
@@ -65,18 +68,33 @@ def ground_speed_ms(tas_ms: float, tailwind_ms: float, crosswind_ms: float) -> f
 
 
 @kernel
+def _unit_force_n(tables: Tables, altitude_m: float, mach: float) -> float:
+    """The force that a coefficient of 1 stands for."""
+    ratio = read_1d(tables.pressure_ratio, place(altitude_m, FINE_ALTITUDE_M))
+    return 0.7 * SEA_LEVEL_PRESSURE_PA * ratio * mach * mach * tables.wing_area_m2
+
+
+@kernel
 def forces_n(
     tables: Tables, mass_kg: float, altitude_m: float, mach: float, warmth_k: float
 ) -> tuple[float, float]:
     """The drag, and the thrust at the climb rating."""
     ratio = read_1d(tables.pressure_ratio, place(altitude_m, FINE_ALTITUDE_M))
-    unit_n = 0.7 * SEA_LEVEL_PRESSURE_PA * ratio * mach * mach * tables.wing_area_m2
+    unit_n = _unit_force_n(tables, altitude_m, mach)
     height, speed, warmth = place(altitude_m, ALTITUDE_M), place(mach, MACH), place(warmth_k, WARMTH_K)
     friction = place(read_3d(tables.friction, height, speed, warmth), FRICTION)
     lift = mass_kg * GRAVITY_MS2 / unit_n
     drag = read_3d(tables.drag, place(mach, FINE_MACH), place(lift, LIFT), friction)
     drag *= max(lift / LIFT.last, 1.0) ** 2  # beyond the table nearly all drag is induced
     return drag * unit_n, read_3d(tables.climb_thrust_n, height, speed, warmth) * ratio
+
+
+@kernel
+def approach_drag_n(tables: Tables, mass_kg: float, altitude_m: float, mach: float) -> float:
+    """What flaps and gear add where the clean wing, which is all that the tables hold, would be too slow."""
+    unit_n = _unit_force_n(tables, altitude_m, mach)
+    extended = (mass_kg * GRAVITY_MS2 / unit_n - _CLEAN_LIFT) / (RUNWAY_LIFT - _CLEAN_LIFT)
+    return _LANDING_DRAG * min(max(extended, 0.0), 1.0) * unit_n
 
 
 @kernel
@@ -99,9 +117,8 @@ def max_mach(tables: Tables, altitude_m: float) -> float:
 @kernel
 def buffet_mass_kg(tables: Tables, altitude_m: float, mach: float) -> float:
     """The most that the wing may carry."""
-    pressure_pa = SEA_LEVEL_PRESSURE_PA * read_1d(tables.pressure_ratio, place(altitude_m, FINE_ALTITUDE_M))
     lift = read_1d(tables.max_lift, place(mach, FINE_MACH))
-    return lift * 0.7 * pressure_pa * mach * mach * tables.wing_area_m2 / GRAVITY_MS2
+    return lift * _unit_force_n(tables, altitude_m, mach) / GRAVITY_MS2
 
 
 @kernel

@@ -182,8 +182,7 @@ def _optimise_one(
 ) -> int:  # fmt: skip
     """Iterate the take-off mass until the flight lands with its reserves. Return the log's rows, or 0."""
     length_m, drag = course.distance_m[-1], handling.drag_factor
-    burn_per_m = tables.cruise_flow_kg_s / (115 * (tables.empty_mass_kg + tables.max_takeoff_mass_kg))
-    takeoff_kg = reserved_kg * min(np.exp(0.015 + length_m * burn_per_m), 1.8)  # Breguet's, to start from
+    takeoff_kg = reserved_kg * min(np.exp(0.015 + length_m * tables.cruise_fuel_per_m), 1.8)  # Breguet's
     landing_kg = reserved_kg + CONTINGENCY * (takeoff_kg - reserved_kg)
     top_m, top_kg, last_m, last_kg = 0.1 * length_m, 0.98 * takeoff_kg, 0.9 * length_m, landing_kg
     for stage in range(len(chosen_m)):

@@ -11,11 +11,10 @@ from app.core.types import Floats
 from app.core.units import GRAVITY_MS2, M_PER_FT, MS_PER_KT
 from app.performance import atmosphere, tables
 from app.performance.atmosphere import SEA_LEVEL_PRESSURE_PA, Values
-from app.performance.dynamics import RESIDUAL_CLIMB_MS, SPEED_LIMIT_CAS_MS, SPEED_LIMIT_M
+from app.performance.dynamics import RESIDUAL_CLIMB_MS, RUNWAY_LIFT, SPEED_LIMIT_CAS_MS, SPEED_LIMIT_M
 from app.performance.tables import Tables
 
 FLAT_RATING_K = 10.0  # engines hold their climb thrust up to this far above ISA
-RUNWAY_LIFT = 1.5  # the lift coefficient at lift-off and touchdown
 SPEED_MARGIN_MS = 10 * MS_PER_KT  # ECON climb and descent stay this far below VMO
 _DEFAULTS = PSFlightParams()
 
@@ -112,6 +111,7 @@ class _Model:
         cost_per_m = (top_flow + cost_indexes[:, None]) / (top_mach * _sound_ms(top_m) + winds_ms)
         return {
             "cruise_flow_kg_s": cruise_flow,
+            "cruise_fuel_per_m": by_altitude[:, middling].min() / self.masses_kg[middling],
             "cruise_mach": cruise_mach,
             "climb_cas_ms": self.econ_cas_ms(cost_indexes, cost_per_m, climbing=True),
             "descent_cas_ms": self.econ_cas_ms(cost_indexes, cost_per_m, climbing=False),

@@ -31,6 +31,7 @@ NO_TEMPERATURE = "The plan has no temperatures and no weather file is given, so 
 _SHORTEST_LEG_S = 50.0
 _LONGEST_FLIGHT_S = 30 * 3600.0
 _WEATHER_SPACING_M = 100_000.0
+_TRACK_SPACING_S = 65.0
 _TAXI_MS = 50.0
 _NEAR_FIELD_M, _LOW_OVER_FIELD_M = 40_000.0, 1_000.0
 
@@ -115,6 +116,12 @@ class Profile:
         columns = np.vstack(
             [time_s, altitude_m, longitude, latitude, air, sums, np.arange(len(kept))]
         ).compress(kept, axis=1)
+        for at, side in (
+            (0, start),
+            (-1, end),
+        ):  # a runway's elevation is known better than the plan rounds it
+            if side.unseen_m == 0 and abs(columns[1, at] - side.field_m) <= altitude_rounding_m / 2:
+                columns[1, at] = side.field_m
         return cls(
             **dict(zip(_COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,
             has_temperature=has_temperature, time_rounding_s=time_rounding_s,
@@ -122,12 +129,14 @@ class Profile:
         )  # fmt: skip
 
     def thinned(self, shortest_s: float, shortest_level_s: float) -> "Profile":
-        kept = thin(self.time_s, self.altitude_m, shortest_s, shortest_level_s)
+        return self.keeping(thin(self.time_s, self.altitude_m, shortest_s, shortest_level_s))
+
+    def keeping(self, kept: Bools) -> "Profile":
         return replace(self, **{name: getattr(self, name)[kept] for name in _COLUMNS})
 
-    def with_more_tailwind(self, time_s: Floats, tailwind_m: Floats) -> "Profile":
-        """Add a tailwind that is given as its sum at some times."""
-        return replace(self, tailwind_m=self.tailwind_m + np.interp(self.time_s, time_s, tailwind_m))
+    def blown(self, drift_m: Floats) -> "Profile":
+        """With more tailwind, given as the drift that it adds on each leg."""
+        return replace(self, tailwind_m=self.tailwind_m + np.concatenate([[0], np.cumsum(drift_m)]))
 
     def route(self) -> Route:
         """The same path, for the optimiser. Without a file, each point's weather holds at every altitude."""
@@ -147,6 +156,11 @@ class Profile:
 
     def leg_means(self, sums: Floats) -> Floats:
         return (sums[1:] - sums[:-1]) / (self.time_s[1:] - self.time_s[:-1])
+
+    @property
+    def is_track(self) -> bool:
+        """Whether its points lie as close as only a recording of a flight has them."""
+        return bool(self.time_s[-1] < _TRACK_SPACING_S * self.given_points[-1])
 
     @property
     def tas_ms(self) -> Floats:

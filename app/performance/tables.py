@@ -50,6 +50,7 @@ _NUMBERS = (
     "max_operating_mach",
     "runway_cas_ms",  # at lift-off and at touchdown
     "cruise_flow_kg_s",  # at a middling mass, its best level and cost index 0
+    "cruise_fuel_per_m",  # the share of the mass that is burnt there in a metre
     "holding_flow_per_s",  # over the mass, at 1,500 ft
     "lift_fuel_per_m",  # the share of the mass that is burnt to gain a metre of height
 )
