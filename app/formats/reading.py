@@ -108,7 +108,7 @@ def _read(table: Table, options: ReadOptions, listing: Table | None = None) -> R
         flights,
         table.dialect.name,
         units={role: column.unit for role, column in sorted(points.columns.items()) if column.unit},
-        unused_columns=points.unused[:_LISTED],
+        unused_columns=[name for name in points.others if name not in flights.labels][:_LISTED],
         dropped=+tally.dropped,
         mended=+tally.mended,
         long_gaps=len(gaps_s),

@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from app.core.errors import NotFoundError
 from app.core.flights import Flights
 from app.formats.reading import ReadOptions, ReadReport, read_flights
 from app.services.catalogue import ItemInfo
@@ -23,27 +24,48 @@ class DatasetInfo(ReadReport, ItemInfo):
     """A stored set of flights, with what was done to its file."""
 
     name: str | None = None
-    """As given with the upload."""
+    """As given with the upload, or by the service."""
     source: str | None = None
     """How the service made it, where it was not uploaded."""
+    simulated: bool = False
+    """Its flights were simulated, as the demo's are."""
 
 
 def import_dataset(store: Store, path: Path, options: ReadOptions, name: str | None = None) -> DatasetInfo:
     reading = read_flights(path, options)
-    description = reading.report.model_dump() | {"name": name}
+    description = reading.report.model_dump() | {"name": name, "simulated": is_simulated(reading.flights)}
     return DatasetInfo.of(store.datasets.add(reading.flights.to_artefact(), description))
 
 
 def add_dataset(
-    store: Store, flights: Flights, format: str, source: str, id: str | None = None, job_id: str | None = None
+    store: Store,
+    flights: Flights,
+    format: str,
+    source: str,
+    name: str | None = None,
+    id: str | None = None,
+    job_id: str | None = None,
 ) -> DatasetInfo:
     """Store flights that the service made. `format` is one word for how, and `source` a sentence."""
-    description = ReadReport.describing(flights, format).model_dump() | {"source": source}
+    description = ReadReport.describing(flights, format).model_dump()
+    description |= {"name": name, "source": source, "simulated": is_simulated(flights)}
     return DatasetInfo.of(store.datasets.add(flights.to_artefact(), description, id=id, job_id=job_id))
+
+
+def is_simulated(flights: Flights) -> bool:
+    return set(flights.labels.get("source", ())) == {"simulated"}
 
 
 def load_dataset(store: Store, id: str) -> Flights:
     return store.datasets.load(id, Flights.from_artefact)
+
+
+def only_flight(flights: Flights, name: str) -> Flights:
+    found = flights.take(flights.ids == name)
+    if not len(found):
+        examples = ", ".join(map(str, flights.ids[:3]))
+        raise NotFoundError(f"The dataset has no flight {name!r}. Give a flight's id, such as {examples}.")
+    return found
 
 
 def warm_up(store: Store) -> None:

@@ -32,5 +32,6 @@ def run_extraction(store: Store, request: ExtractionJob, work: Work) -> Extracti
         return Extraction(id=None, flights=0, **dict(findings))
     place = f"{settings.airport} {settings.runway or ''}".strip().upper()
     source = f"Each {settings.kind.replace('_', '-')} at {place} in the dataset {request.dataset}."
-    dataset = add_dataset(store, flights, "extraction", source, job_id=work.job_id)
+    name = f"{place} {settings.kind.replace('_', '-')}s"
+    dataset = add_dataset(store, flights, "extraction", source, name, job_id=work.job_id)
     return Extraction(id=dataset.id, flights=len(flights), **dict(findings))

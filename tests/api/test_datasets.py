@@ -27,6 +27,19 @@ def test_multipart_gzip_and_options(server):
     assert dataset["name"] == "Zürich, June"
 
 
+def test_some_of_the_flights(server):
+    path = f"/v1/datasets/{server.upload(CSV)['id']}/trajectories"
+    wanted = {"n=1": ["SWR12"], "offset=1": ["EDW34"], "flight=EDW34": ["EDW34"], "offset=2": []}
+    for query, ids in wanted.items():
+        assert [feature["id"] for feature in server.call("GET", f"{path}?{query}")["features"]] == ids
+    assert "such as SWR12" in server.refusal("GET", f"{path}?flight=none", 404)
+
+
+def test_the_demo_stays_marked_as_simulated(server):
+    content = server.http.get("/v1/datasets/demo-go-arounds/trajectories?n=3&format=csv").content
+    assert (server.upload(content)["simulated"], server.upload(CSV)["simulated"]) == (True, False)
+
+
 def test_refusals(server):
     assert "no latitude column" in server.refusal(
         "POST", "/v1/datasets", content=CSV.replace(b"latitude", b"y")

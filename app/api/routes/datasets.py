@@ -13,7 +13,7 @@ from app.api.uploads import Upload, file_body
 from app.formats.reading import ReadOptions
 from app.formats.writing import WRITERS, OutputOptions, write
 from app.services.catalogue import Name
-from app.services.datasets import EXAMPLE_CSV, DatasetInfo, import_dataset, load_dataset
+from app.services.datasets import EXAMPLE_CSV, DatasetInfo, import_dataset, load_dataset, only_flight
 
 _DEMO = "demo-go-arounds"
 
@@ -23,6 +23,15 @@ router = make_router("/datasets", "Datasets")
 class UploadQuery(ReadOptions):
     name: str | None = Field(None, max_length=200, pattern=r"^[^\x00-\x1f]*$")
     """Any text by which to know the dataset in a list."""
+
+
+class TrajectoriesQuery(OutputOptions):
+    flight: str | None = Field(None, max_length=300)
+    """Only the flight with this id."""
+    n: int | None = Field(None, ge=1, lt=2**31)
+    """At most this many flights."""
+    offset: int = Field(0, ge=0, lt=2**31)
+    """How many flights to pass over first."""
 
 
 @router.post("", status_code=201, openapi_extra=file_body(EXAMPLE_CSV), summary="Upload tracks or plans")
@@ -42,11 +51,19 @@ def upload_dataset(store: StoreDep, file: Upload, options: Annotated[UploadQuery
     summary="Download the flights",
 )
 def download_trajectories(
-    store: StoreDep, id: Annotated[Name, Path(examples=[_DEMO])], options: Annotated[OutputOptions, Query()]
+    store: StoreDep,
+    id: Annotated[Name, Path(examples=[_DEMO])],
+    options: Annotated[TrajectoriesQuery, Query()],
 ) -> Response:
     """The flights as they were cleaned, in any output format."""
-    output = write([load_dataset(store, id)], options)
-    return Stream(output.chunks, output.media_type)
+    flights = load_dataset(store, id)
+    if options.flight is not None:
+        flights = only_flight(flights, options.flight)
+    if options.n or options.offset:
+        flights = flights.take(slice(options.offset, options.offset + (options.n or len(flights))))
+    output = write([flights], options)
+    headers = {"Content-Disposition": f'inline; filename="{id}.{output.extension}"'}
+    return Stream(output.chunks, output.media_type, headers)
 
 
 add_item_routes(router, lambda store: store.datasets, DatasetInfo, example=_DEMO)

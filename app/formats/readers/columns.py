@@ -58,7 +58,7 @@ _ROLES = {
     "wind_north": (_SPEED, "windnorth"),
     "temperature": ({"": "", "C": "c degc", "K": "k"}, "temperature"),
     **{role: (_NONE, role.replace("_", "")) for role in STATED_ROLES},
-    "flight_id": (_NONE, "flightid ectrlid trajectoryid trackid fr24id flightkey"),
+    "flight_id": (_NONE, "flightid ectrlid trajectoryid trajid trackid fr24id flightkey"),
     "id": (_NONE, "id"),
     "icao24": (_NONE, "icao24 hex hexid hexident modes icaoaddress address"),
     "callsign": (_NONE, "callsign acid flight"),

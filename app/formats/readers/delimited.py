@@ -117,7 +117,8 @@ def text_batches(
     except pa.ArrowInvalid as error:
         if "UTF8" in str(error) or ("Expected" in str(error) and not ragged):
             raise InvalidInputError("The table is not UTF-8 text. Save it as CSV UTF-8.") from error
-        if not ragged and "Empty CSV" not in str(error) and "skip" not in str(error):
+        has_no_rows = "Empty CSV" in str(error) or "Could not skip" in str(error)
+        if len(ragged) <= _MAX_RAGGED_ROWS and not has_no_rows:
             raise InvalidInputError(
                 f"The table has an unclosed quote or a line of over {MAX_LINE_BYTES >> 20} MiB. Mend it."
             ) from error

@@ -36,7 +36,7 @@ class Points:
     values: dict[str, Floats]  # by role, NaN where unknown
     texts: dict[str, Coded]  # by role, or by the name of a column of the user's own
     columns: dict[str, Column]  # where the values came from
-    unused: list[str]  # the names of the other columns
+    others: list[str]  # the names of the columns with no known role
 
     def __len__(self) -> int:
         return len(self.values["latitude"])
@@ -54,14 +54,14 @@ def read_points(table: Table, options: ReadOptions) -> Points:
     text_names |= _own_labels(table.head, columns)
     numeric = {role: column for role, column in columns.items() if role not in TEXT_ROLES}
     comma = "latitude" in columns and _has_decimal_commas(table.head[columns["latitude"].name])
-    used = {*text_names.values(), *(column.name for column in numeric.values())}
+    known = {column.name for column in columns.values()}
 
     # A bytearray grows in place, where joining chunks would hold every column twice.
     buffers: dict[str, bytearray] = defaultdict(bytearray)
     text_columns = {role: _GrowingText() for role in text_names}
     moments: dict[str, list[pa.Array]] = {"time": [], "date": []}  # read last: all of them settle a spelling
     rows = 0
-    for batch in table.read(list(used)):
+    for batch in table.read(list(known | set(text_names.values()))):
         raw = _by_role(batch, numeric)
         size = len(raw["latitude"])
         if (rows := rows + size) > MAX_ROWS:
@@ -85,7 +85,9 @@ def read_points(table: Table, options: ReadOptions) -> Points:
         values={role: np.frombuffer(buffer) for role, buffer in buffers.items()},
         texts={role: text for role, text in coded.items() if text},
         columns=numeric,
-        unused=[name[:MAX_LABEL_CHARACTERS] for name in table.head if name not in used and name.strip()],
+        others=[
+            name.strip()[:MAX_LABEL_CHARACTERS] for name in table.head if name not in known and name.strip()
+        ],
     )
     if "time" in numeric:
         column, order = numeric["time"], options.date_order or table.dialect.date_order

@@ -27,10 +27,27 @@ def test_bad_rows_and_flights_are_counted(read, refusal):
         rows[0] | {"flight_id": "lone"},
         [row | {"flight_id": "blind", "altitude": None} for row in rows[:2]],
     )
-    reading = read([*rows, rows[1], rows[3] | {"latitude": 95}, rows[5] | {"flight_id": ""}, lone, *blind])
+    reading = read(
+        [
+            *rows,
+            rows[1],
+            rows[7] | {"longitude": 8.54},
+            rows[3] | {"latitude": 95},
+            rows[5] | {"flight_id": ""},
+            lone,
+            *blind,
+        ]
+    )
     assert reading.flights.time_s.tolist() == [0, 10, 30, 40, 50, 70, 80, 90]
     assert reading.flights.altitude_m[3] == approx(3000 * M_PER_FT)
-    once = ["no_flight_id", "no_position", "position_out_of_range", "no_time", "duplicate_time"]
+    once = [
+        "no_flight_id",
+        "no_position",
+        "position_out_of_range",
+        "no_time",
+        "duplicate_time",
+        "duplicate_row",
+    ]
     assert reading.report.dropped == dict.fromkeys(once, 1) | {"in_skipped_flight": 3}
     assert reading.report.mended == {"missing_altitude": 1}
     reasons = {skip.flight: skip.reason for skip in reading.skipped}
@@ -135,7 +152,8 @@ def test_a_garbled_callsign_is_outvoted(read):
     assert (flights.ids.tolist(), flights.point_counts.tolist()) == (["SWR1", "SWR1_2"], [40, 40])
 
 
-def test_mixed_flights_need_an_id(refusal):
+def test_mixed_flights_need_an_id(read, refusal):
+    assert read(as_csv(joined(climb(), climb()))).report.dropped == {"duplicate_row": 40}
     assert "id_column" in refusal(as_csv(joined(climb(), climb(latitude=48))))
     assert "id_column" in refusal(as_csv(joined(climb(), climb(latitude=48, start_s=START_S + 5))))
 

@@ -169,13 +169,19 @@ def test_labels(read):
         "note": list("abcdef"),
         "squawk": 1000,
     }
-    labels = read(as_csv(COLUMNS | texts), aircraft="B738").flights.labels
+    reading = read(as_csv(COLUMNS | texts), aircraft="B738")
+    labels = reading.flights.labels
+    assert reading.report.unused_columns == ["note", "squawk"]
     assert {name: values[0] for name, values in labels.items()} == {
         "icao24": "0012e4",
         "aircraft": "A319",
         "operator": "Swiß",
     }
     assert read(CSV, aircraft="b738").flights.labels["aircraft"].tolist() == ["B738"]
+
+
+def test_a_fault_late_in_the_file_is_not_hidden_by_an_earlier_one(refusal):
+    assert "unclosed quote" in refusal(CSV + "1,2\n" + BODY * 9 + '1,2,3,4,"' + BODY * 40_000)
 
 
 def test_both_altitudes(read, refusal):

@@ -60,6 +60,8 @@ def part_tied_times(tracks: Tracks, tally: Tally) -> None:
 
 def drop_repeated_times(tracks: Tracks, tally: Tally) -> None:
     """Times are kept to the millisecond, as the writers give them."""
+    copied = tracks.repeats(tracks.time_s, tracks.longitude_deg, tracks.latitude_deg)
+    tally.dropped["duplicate_row"] += tracks.keep(~copied)
     repeated = tracks.follows()
     repeated[1:] &= np.diff(tracks.time_s) < 0.0005
     tally.dropped["duplicate_time"] += tracks.keep(~repeated)
