@@ -28,7 +28,7 @@ def write_artefact(artefact: Artefact, path: Path) -> None:
 def read_artefact(content: bytes, parse: Callable[[Artefact], Parsed]) -> Parsed:
     """Decode a file and parse it. It may come from anywhere, so whatever goes wrong is its fault."""
     try:
-        arrays = safetensors.numpy.load(content)
+        arrays = dict(sorted(safetensors.numpy.load(content).items()))  # their order varies otherwise
         envelope = orjson.loads(arrays.pop(_DOCUMENT).tobytes())
         if envelope["format_version"] > FORMAT_VERSION:
             raise InvalidInputError("A newer Flightloom wrote this artefact. Upgrade this server.")
