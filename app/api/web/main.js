@@ -1,7 +1,7 @@
 // Shows the view that the address names: #flows/demo/1 calls the flows view's show(signal, "demo", "1").
 // A view is {element, show, takeFile?}. It stays in the page, so its jobs go on while another is shown.
 
-import { fill } from "./ui/dom.js";
+import { fill, prose } from "./ui/dom.js";
 import { compareView } from "./views/compare.js";
 import { encountersView } from "./views/encounters.js";
 import { estimatesView } from "./views/estimates.js";
@@ -36,7 +36,7 @@ async function route() {
   } catch (error) {
     if (signal.aborted) return;
     failure.hidden = false;
-    fill(failure.firstElementChild, error.message);
+    fill(failure.firstElementChild, prose(error.message));
   }
 }
 
@@ -56,7 +56,10 @@ addEventListener("drop", (event) => {
   (shown.takeFile ?? VIEWS.get("tracks").takeFile)(file);
 });
 
-fill(document.querySelector("main"), [...VIEWS.values()].map((view) => view.element));
+fill(
+  document.querySelector("main"),
+  [...VIEWS.values()].map((view) => view.element),
+);
 failure.querySelector("button").onclick = route;
 addEventListener("hashchange", route);
 route();

@@ -36,7 +36,7 @@ export const ask = async (call, signal) => (await send(call, signal)).json();
 /** Every item of a paged list. */
 export async function list(path, signal) {
   const items = [];
-  for (let offset = 0; offset !== null; ) {
+  for (let offset = 0; offset !== null;) {
     const page = await ask({ path, query: { limit: 500, offset } }, signal);
     items.push(...page.items);
     offset = page.next_offset;
@@ -51,7 +51,9 @@ export async function runJob(call, work) {
     const at = path`jobs/${job.id}`;
     if (job.state === "queued") work.progress(null, "Waiting for a worker");
     else work.progress(job.progress);
-    job = await ask(work.signal.aborted ? { method: "DELETE", path: at } : { path: at, query: { wait: POLL_S } });
+    job = await ask(
+      work.signal.aborted ? { method: "DELETE", path: at } : { path: at, query: { wait: POLL_S } },
+    );
   }
   if (job.state === "succeeded") return { ...job.result, job: job.id };
   throw job.error ? new Error(job.error.detail) : new DOMException("Cancelled.", "AbortError");
@@ -62,11 +64,11 @@ export async function* features(reply, signal) {
   const reader = reply.body.pipeThrough(new TextDecoderStream()).getReader();
   let rest = "";
   try {
-    for (let chunk; !(chunk = await reader.read()).done; ) {
+    for (let chunk; !(chunk = await reader.read()).done;) {
       const lines = chunk.value.split("\n");
       lines[0] = rest + lines[0];
       rest = lines.pop();
-      for (let next = 0; next < lines.length; ) {
+      for (let next = 0; next < lines.length;) {
         const batch = [];
         const until = performance.now() + LONGEST_TURN_MS;
         while (next < lines.length && performance.now() < until) batch.push(JSON.parse(lines[next++]));

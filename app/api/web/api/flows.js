@@ -9,9 +9,15 @@ const POINTS_A_TRACK = 200; // at most: enough for a curve to look like one
 export async function browseFlows(signal, named, remembered) {
   const names = (await list("flows", signal)).map((flow) => flow.name);
   const name = named ?? [remembered, "demo", names[0]].find((other) => names.includes(other));
-  const [versions, datasets] = await Promise.all([name ? list(path`flows/${name}/versions`, signal) : [], list("datasets", signal)]);
+  const [versions, datasets] = await Promise.all([
+    name ? list(path`flows/${name}/versions`, signal) : [],
+    list("datasets", signal),
+  ]);
   // The dataset may have been deleted, or the version imported from another server.
-  const withDataset = (version) => ({ ...version, training: datasets.find(({ id }) => id === version.dataset) });
+  const withDataset = (version) => ({
+    ...version,
+    training: datasets.find(({ id }) => id === version.dataset),
+  });
   return { names, name, datasets, versions: versions.map(withDataset) };
 }
 
@@ -20,7 +26,10 @@ export const isSameVersion = (a, b) => ["name", "version", "sha256"].every((key)
 /** A time step that draws a version's flights as smooth curves, or null where they have no times. */
 export async function smoothStepS({ name, version, settings }, signal) {
   if (settings.dimensions !== 4) return null;
-  const { features } = await ask({ path: path`flows/${name}/samples`, query: { version, n: 1, seed: 0 } }, signal);
+  const { features } = await ask(
+    { path: path`flows/${name}/samples`, query: { version, n: 1, seed: 0 } },
+    signal,
+  );
   return Math.max(1, roundStep(features[0].properties.time_s.at(-1) / POINTS_A_TRACK));
 }
 
@@ -29,4 +38,7 @@ export const samplesCall = ({ name, version }, query) => ({
   query: { version, ...query, format: "ndjson" },
 });
 
-export const datasetCall = (id) => ({ path: path`datasets/${id}/trajectories`, query: { format: "ndjson" } });
+export const datasetCall = (id, query) => ({
+  path: path`datasets/${id}/trajectories`,
+  query: { ...query, format: "ndjson" },
+});

@@ -16,10 +16,10 @@ export function authorization() {
 /** After these headers were refused: whether there is another key to try. All callers share one dialog. */
 export async function askForKey(refused) {
   if (refused.Authorization !== authorization().Authorization) return true;
-  return (answer ??= prompt(hasKey()));
+  return (answer ??= openDialog(hasKey()));
 }
 
-function prompt(wasWrong) {
+function openDialog(wasWrong) {
   const input = dialog.querySelector("input");
   dialog.querySelector(".error").hidden = !wasWrong;
   dialog.returnValue = "";
@@ -37,5 +37,5 @@ function prompt(wasWrong) {
 }
 
 button.hidden = !hasKey();
-button.onclick = async () => (await prompt(false)) && location.reload();
+button.onclick = async () => (await openDialog(false)) && location.reload();
 dialog.querySelector("[type=button]").onclick = () => dialog.close();

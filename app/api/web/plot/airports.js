@@ -6,12 +6,17 @@ import { latitudeOf, longitudeOf, moved, project } from "./mercator.js";
 
 const WIDEST_NM = 500;
 const REST_MS = 200;
-const NAMED_FROM_PX = 36; // of a runway's length
+const NAMED_BELOW_M = 45; // a pixel
 
 /** The airports within some nautical miles of a place on the map, the largest first. */
 export async function airportsNear([x, y], radiusNm, limit) {
   const place = { longitude: longitudeOf(x).toFixed(3), latitude: latitudeOf(y).toFixed(3) };
-  return (await ask({ path: "airports", query: { ...place, radius_nm: Math.min(Math.ceil(radiusNm), WIDEST_NM), limit } })).items;
+  return (
+    await ask({
+      path: "airports",
+      query: { ...place, radius_nm: Math.min(Math.ceil(radiusNm), WIDEST_NM), limit },
+    })
+  ).items;
 }
 
 export class Airports {
@@ -40,7 +45,7 @@ export class Airports {
     const threshold = project([[longitude, latitude]], near);
     const end = moved(threshold, bearing, length);
     map.stroke([...threshold, ...end], "ink", Math.max(2, 55 / map.metresPerPixel));
-    if (length / map.metresPerPixel > NAMED_FROM_PX) {
+    if (map.metresPerPixel < NAMED_BELOW_M) {
       const before = map.toPixel(...moved(threshold, bearing, -13 * map.metresPerPixel));
       map.label(runway, ...before, { align: "center", colourName: "ink", halo: "land" });
     }

@@ -16,7 +16,11 @@ export function paintLand(map) {
   const showsCoasts = map.metresPerPixel >= FINEST_COAST_M;
   map.shade([left, top, right, top, right, bottom, left, bottom], showsCoasts && coasts ? "sea" : "land");
   if (!showsCoasts) return;
-  if (!coasts) return void (loading ??= loadCoasts()).then(() => map.redraw(), () => {});
+  if (!coasts)
+    return void (loading ??= loadCoasts()).then(
+      () => map.redraw(),
+      () => {},
+    );
   for (let world = Math.floor(left) - 1; world <= right + 1; world++) {
     map.context.save();
     map.context.translate(world * map.view.scaleX, 0);
@@ -30,11 +34,15 @@ export function paintLand(map) {
 
 /** In TopoJSON a ring is a list of arcs, each of quantised steps; ~n is arc n backwards. */
 async function loadCoasts() {
-  const { arcs, transform, objects } = await (await fetch(new URL("../vendor/land-110m.json", import.meta.url))).json();
+  const { arcs, transform, objects } = await (
+    await fetch(new URL("../vendor/land-110m.json", import.meta.url))
+  ).json();
   const pointsOf = (arc) => {
     if (arc < 0) return pointsOf(~arc).reverse();
     let at = transform.translate;
-    return arcs[arc].map((step) => (at = at.map((value, axis) => value + step[axis] * transform.scale[axis])));
+    return arcs[arc].map(
+      (step) => (at = at.map((value, axis) => value + step[axis] * transform.scale[axis])),
+    );
   };
   const rings = objects.land.geometries[0].arcs.flatMap((polygon) => polygon.map((ring, i) => [ring, i > 0]));
   coasts = rings.map(([ring, isLake]) => {

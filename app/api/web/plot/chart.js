@@ -30,7 +30,8 @@ export class Chart extends Plot {
     const high = Math.max(Math.ceil(bounds[3] / stepY) * stepY, low + stepY);
     const ticksY = multiples(low, high, stepY);
 
-    const marginLeft = 10 + Math.ceil(Math.max(...ticksY.map((y) => context.measureText(this.yText(y)).width)));
+    const marginLeft =
+      10 + Math.ceil(Math.max(...ticksY.map((y) => context.measureText(this.yText(y)).width)));
     const innerWidth = width - marginLeft - MARGIN.right;
     const [left, right] = [bounds[0], bounds[2] > bounds[0] ? bounds[2] : bounds[0] + 1];
     const [scaleX, scaleY] = [innerWidth / (right - left), -innerHeight / (high - low)];

@@ -20,7 +20,10 @@ export class Density {
     if (!held) return;
     const [x, y] = this.plot.toPixel(held.view.left, held.view.top);
     const { scaleX, scaleY } = this.plot.view;
-    const [width, height] = [(held.width * scaleX) / held.view.scaleX, (held.height * scaleY) / held.view.scaleY];
+    const [width, height] = [
+      (held.width * scaleX) / held.view.scaleX,
+      (held.height * scaleY) / held.view.scaleY,
+    ];
     context.drawImage(held.image, x, y, width, height);
   }
 
@@ -37,7 +40,9 @@ export class Density {
     const asked = stale.map((layer) => {
       const from = this.#images.get(layer)?.sent ?? 0;
       const lines = layer.tracks.slice(from, from + LINES_A_MESSAGE).map(this.plot.lineOf);
-      const rgb = colour(layer.colour).match(/\w\w/g).map((hex) => parseInt(hex, 16));
+      const rgb = colour(layer.colour)
+        .match(/\w\w/g)
+        .map((hex) => parseInt(hex, 16));
       const update = { id: layer.id, lines, rgb, opacity: layer.opacity };
       return { layer, update, held: { view, width, height, sent: from + lines.length, look: lookOf(layer) } };
     });
@@ -56,6 +61,7 @@ export class Density {
       view: { ...view, scaleX: view.scaleX * pixelRatio, scaleY: view.scaleY * pixelRatio },
       width: Math.round(width * pixelRatio),
       height: Math.round(height * pixelRatio),
+      pixelRatio,
     });
     return (this.#isBusy = true);
   }

@@ -12,7 +12,7 @@ import { Tiles } from "./tiles.js";
 const SCALES = [256, 2 ** 27]; // pixels across the world
 const LEAST_FRAMED_M = 4000;
 const COARSEST_RUNWAY_M = 700; // a pixel
-const FRAMED_SHARE = 0.86;
+const FRAMED_SHARE = 0.84;
 const WORLD = { x: 0.5, y: 0.5, scale: 1024 };
 
 export class TrackMap extends Plot {
@@ -24,7 +24,8 @@ export class TrackMap extends Plot {
   constructor(label) {
     super(`${label}. Arrow keys pan, plus and minus zoom, and 0 shows all flights.`, (track) => track.path);
     Object.assign(this.canvas, { tabIndex: 0, role: "application" });
-    const button = (text, label, onclick) => h("button", { type: "button", "aria-label": label, title: label, onclick }, text);
+    const button = (text, label, onclick) =>
+      h("button", { type: "button", "aria-label": label, title: label, onclick }, text);
     this.element = h(
       "div.map",
       this.canvas,
@@ -80,7 +81,10 @@ export class TrackMap extends Plot {
     if (!bounds) return null;
     const [left, top, right, bottom] = bounds;
     const least = LEAST_FRAMED_M / metresPerUnit(top);
-    const scale = Math.min(this.width / Math.max(right - left, least), this.height / Math.max(bottom - top, least));
+    const scale = Math.min(
+      this.width / Math.max(right - left, least),
+      this.height / Math.max(bottom - top, least),
+    );
     return { x: (left + right) / 2, y: (top + bottom) / 2, scale: FRAMED_SHARE * scale };
   }
 
@@ -88,7 +92,12 @@ export class TrackMap extends Plot {
     const camera = this.#camera();
     if (!camera) return;
     const { x, y, scale } = camera;
-    this.view = { left: x - this.width / 2 / scale, top: y - this.height / 2 / scale, scaleX: scale, scaleY: scale };
+    this.view = {
+      left: x - this.width / 2 / scale,
+      top: y - this.height / 2 / scale,
+      scaleX: scale,
+      scaleY: scale,
+    };
     paintLand(this);
     this.#tiles.paint();
     paintGraticule(this);
@@ -99,8 +108,20 @@ export class TrackMap extends Plot {
     if (this.showsAirports) this.#airports.paint();
     const lengthNm = roundStep((50 * this.metresPerPixel) / M_PER_NM);
     const [left, right, y] = [12, 12 + (lengthNm * M_PER_NM) / this.metresPerPixel, this.height - 14];
-    const corners = [[left, y - 5], [left, y], [right, y], [right, y - 5]];
-    this.stroke(corners.flatMap((corner) => this.fromPixel(...corner)), "ink", 1.25);
-    this.label(`${significant(lengthNm)} NM`, (left + right) / 2, y - 9, { align: "center", colourName: "ink" });
+    const corners = [
+      [left, y - 5],
+      [left, y],
+      [right, y],
+      [right, y - 5],
+    ];
+    this.stroke(
+      corners.flatMap((corner) => this.fromPixel(...corner)),
+      "ink",
+      1.25,
+    );
+    this.label(`${significant(lengthNm)} NM`, (left + right) / 2, y - 9, {
+      align: "center",
+      colourName: "ink",
+    });
   }
 }

@@ -38,6 +38,9 @@ export function moved([x, y], bearingDeg, metres) {
 /** The great-circle distance between two [longitude, latitude] points. */
 export function metresBetween(from, to) {
   const north = Math.sin(((to[1] - from[1]) * RADIANS) / 2) ** 2;
-  const east = Math.sin(((to[0] - from[0]) * RADIANS) / 2) ** 2 * Math.cos(from[1] * RADIANS) * Math.cos(to[1] * RADIANS);
+  const east =
+    Math.sin(((to[0] - from[0]) * RADIANS) / 2) ** 2 *
+    Math.cos(from[1] * RADIANS) *
+    Math.cos(to[1] * RADIANS);
   return 2 * 6_371_009 * Math.asin(Math.min(1, Math.sqrt(north + east)));
 }

@@ -99,7 +99,12 @@ export class Plot {
     const { context } = this;
     context.beginPath();
     context.arc(...this.toPixel(x, y), radius, 0, 2 * Math.PI);
-    Object.assign(context, { fillStyle: colour(colourName), strokeStyle: colour("surface"), lineWidth: 1.5, globalAlpha });
+    Object.assign(context, {
+      fillStyle: colour(colourName),
+      strokeStyle: colour("surface"),
+      lineWidth: 1.5,
+      globalAlpha,
+    });
     context.fill();
     context.stroke();
     context.globalAlpha = 1;
@@ -133,7 +138,10 @@ function squaredPixelsTo(line, [x, y], { scaleX, scaleY }) {
     const fromY = (line[i - 1] - y) * scaleY;
     const alongX = (line[i] - x) * scaleX - fromX;
     const alongY = (line[i + 1] - y) * scaleY - fromY;
-    const share = Math.min(1, Math.max(0, -(fromX * alongX + fromY * alongY) / (alongX ** 2 + alongY ** 2) || 0));
+    const share = Math.min(
+      1,
+      Math.max(0, -(fromX * alongX + fromY * alongY) / (alongX ** 2 + alongY ** 2) || 0),
+    );
     least = Math.min(least, (fromX + share * alongX) ** 2 + (fromY + share * alongY) ** 2);
   }
   return least;
@@ -145,7 +153,11 @@ export function boundsOf(layers, lineOf) {
   if (!lines.length) return null;
   const boxes = lines.map((line) => (line.box ??= boxOf(line)));
   const spared = Math.floor(lines.length / 200);
-  return [0, 1, 2, 3].map((side) => Float64Array.from(boxes, (box) => box[side]).sort().at(side < 2 ? spared : -1 - spared));
+  return [0, 1, 2, 3].map((side) =>
+    Float64Array.from(boxes, (box) => box[side])
+      .sort()
+      .at(side < 2 ? spared : -1 - spared),
+  );
 }
 
 function boxOf(line) {

@@ -28,16 +28,19 @@ export class Scene {
     const [, ...charts] = this.#plots;
     this.map.element.append(this.#caption);
     this.element = h(
-      "section.card.scene",
+      "section.card.scene.flights",
       h("div.toolbar", this.#legend, this.#picker),
       this.map.element,
-      h("div.charts", charts.map((chart) => chart.element)),
+      h(
+        "div.charts",
+        charts.map((chart) => chart.element),
+      ),
     );
     for (const plot of this.#plots) this.#followPointer(plot);
   }
 
-  /** Show these layers, the last on top. `switches` join the legend. */
-  show(layers, switches = []) {
+  /** Show these layers, the last on top. `extra` joins the legend. */
+  show(layers, extra) {
     this.layers = layers;
     for (const plot of this.#plots) plot.layers = layers;
     this.#counts = new Map(layers.map((layer) => [layer, h("span.count")]));
@@ -47,7 +50,7 @@ export class Scene {
         this.update();
       }),
     );
-    fill(this.#legend, entries.reverse(), switches);
+    fill(this.#legend, entries.reverse(), extra);
     this.list([]);
   }
 
@@ -87,7 +90,8 @@ export class Scene {
       clearTimeout(timer);
       timer = setTimeout(() => this.#highlight(find() ?? this.#picked), REST_MS);
     };
-    const onPointer = ({ buttons, offsetX, offsetY }) => buttons || rest(() => plot.trackAt(offsetX, offsetY));
+    const onPointer = ({ buttons, offsetX, offsetY }) =>
+      buttons || rest(() => plot.trackAt(offsetX, offsetY));
     plot.canvas.addEventListener("pointermove", onPointer);
     plot.canvas.addEventListener("click", onPointer); // a tap
     plot.canvas.addEventListener("pointerleave", () => rest(() => null));
@@ -95,7 +99,11 @@ export class Scene {
 }
 
 export function legendSwitch(label, colourName, checked, onSwitch) {
-  return checkField(label, { checked, "--tint": `var(--${colourName})`, onchange: (event) => onSwitch(event.target.checked) });
+  return checkField(label, {
+    checked,
+    "--tint": `var(--${colourName})`,
+    onchange: (event) => onSwitch(event.target.checked),
+  });
 }
 
 function profile(title, unit, lineOf, missing) {

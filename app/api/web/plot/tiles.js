@@ -32,7 +32,8 @@ export class Tiles {
         const image = this.#image(zoom, ((x % across) + across) % across, y);
         const [fromX, fromY] = this.map.toPixel(x / across, y / across).map(Math.round);
         const [toX, toY] = this.map.toPixel((x + 1) / across, (y + 1) / across).map(Math.round);
-        if (image.complete && image.naturalWidth) context.drawImage(image, fromX, fromY, toX - fromX, toY - fromY);
+        if (image.complete && image.naturalWidth)
+          context.drawImage(image, fromX, fromY, toX - fromX, toY - fromY);
       }
     }
     context.globalAlpha = 1;

@@ -15,6 +15,7 @@ export class Layer {
   tracks = [];
   points = 0;
   isVisible = true;
+  headers = null; // of the reply that the tracks came in
 
   /** Layers that share `world` stay on one side of the antimeridian: that of their first point. */
   constructor(label, colour, world, opacity = 1) {
@@ -25,8 +26,19 @@ export class Layer {
     const points = geometry.type === "Point" ? [geometry.coordinates] : geometry.coordinates;
     this.world.x ??= xOf(points[0][0]);
     const flownNm = new Float64Array(points.length);
-    for (let i = 1; i < points.length; i++) flownNm[i] = flownNm[i - 1] + metresBetween(points[i - 1], points[i]) / M_PER_NM;
-    const { time_s: times, callsign, aircraft, start_time: start, origin, destination } = properties;
+    for (let i = 1; i < points.length; i++)
+      flownNm[i] = flownNm[i - 1] + metresBetween(points[i - 1], points[i]) / M_PER_NM;
+    const {
+      time_s: times,
+      ground_speed_ms: recorded,
+      callsign,
+      aircraft,
+      start_time: start,
+      origin,
+      destination,
+    } = properties;
+    const knotsAt = (i) =>
+      recorded?.[i] == null ? knotsAbout(i, flownNm, times) : (3600 * recorded[i]) / M_PER_NM;
     const track = {
       layer: this,
       id,
@@ -35,7 +47,7 @@ export class Layer {
       lengthNm: flownNm.at(-1),
       path: project(points, this.world.x),
       altitude: points[0].length > 2 ? against(flownNm, (i) => points[i][2] / M_PER_FT) : null,
-      speed: times && points.length > 1 ? against(flownNm, (i) => knotsAbout(i, flownNm, times)) : null,
+      speed: times && points.length > 1 ? against(flownNm, knotsAt) : null,
     };
     this.tracks.push(track);
     this.points += points.length;
@@ -47,15 +59,16 @@ export class Layer {
     return project([point], this.world.x ?? xOf(point[0]));
   }
 
-  /** Add the flights of a call as they stream in, up to what a page can hold. Gives the reply's headers. */
-  async stream(call, signal, onBatch) {
+  /** Add the flights of a call as they stream in, up to what a page can hold. */
+  async stream(call, signal, onBatch = () => {}) {
     const reply = await send(call, signal);
+    this.headers = reply.headers;
     for await (const batch of features(reply, signal)) {
       for (const feature of batch) this.add(feature);
       onBatch();
       if (this.points > MOST_POINTS || this.tracks.length >= MOST_TRACKS) break;
     }
-    return reply.headers;
+    signal.throwIfAborted();
   }
 }
 

@@ -1,7 +1,7 @@
 // One thing that a user can do: its fields, its button, its progress, its error and its curl command.
 
 import { curl } from "../api/curl.js";
-import { fill, h } from "./dom.js";
+import { fill, h, prose } from "./dom.js";
 import { valuesOf } from "./fields.js";
 import { percent } from "./format.js";
 
@@ -18,7 +18,11 @@ export class Action {
   constructor({ title, hint, fields, label, busyText, isPrimary, call, run }) {
     [this.#call, this.#run, this.#busyText] = [call, run, busyText];
     this.submit = h(isPrimary ? "button.primary" : "button", label);
-    this.cancel = h("button", { type: "button", hidden: true, onclick: () => this.#controller?.abort() }, "Cancel");
+    this.cancel = h(
+      "button",
+      { type: "button", hidden: true, onclick: () => this.#controller?.abort() },
+      "Cancel",
+    );
     this.bar = h("progress", { max: 1, hidden: true, "aria-label": busyText });
     this.status = h("p.status", { role: "status" });
     this.error = h("p.error", { role: "alert" });
@@ -38,11 +42,15 @@ export class Action {
       title && h("h2", title),
       hint && h("p.hint", hint),
       h("div.fields", fields),
-      h("div.buttons", this.submit, this.cancel),
+      h(
+        "div.buttons",
+        this.submit,
+        this.cancel,
+        h("details.curl", h("summary", "curl"), h("div.command", this.command, copy)),
+      ),
       this.bar,
       this.status,
       this.error,
-      h("details.curl", h("summary", "curl"), h("div.command", this.command, copy)),
     );
   }
 
@@ -79,7 +87,7 @@ export class Action {
     this.#controller = null;
     this.#showBusy(false);
     fill(this.status, outcome);
-    fill(this.error, failure);
+    fill(this.error, failure && prose(failure));
     this.refresh();
   }
 
@@ -99,7 +107,10 @@ export class Action {
     this.status.ariaBusy = isBusy; // a screen reader waits for the outcome
   }
 
-  #showProgress(share, text = share === null ? `${this.#busyText}…` : `${this.#busyText}: ${percent(share)}`) {
+  #showProgress(
+    share,
+    text = share === null ? `${this.#busyText}…` : `${this.#busyText}: ${percent(share)}`,
+  ) {
     if (share === null) this.bar.removeAttribute("value");
     else this.bar.value = share;
     fill(this.status, text);

@@ -17,20 +17,27 @@ export function selectField(label, name, choices = [], attributes = {}) {
   return field;
 }
 
-export const checkField = (label, attributes) => h("label.check", h("input", { type: "checkbox", ...attributes }), label);
+export const checkField = (label, attributes) =>
+  h("label.check", h("input", { type: "checkbox", ...attributes }), label);
 
 export const row = (...fields) => h("div.row", fields);
 
-export const moreFields = (...fields) => h("details.more", h("summary", "More options"), h("div.fields", fields));
+export const moreFields = (...fields) =>
+  h("details.more", h("summary", "More options"), h("div.fields", fields));
 
 /** Replace a select field's choices, and keep or set the chosen one where it is among them. */
 export function offer({ control }, choices, chosen = control.value) {
-  fill(control, choices.map(([value, text]) => h("option", { value, selected: `${value}` === `${chosen}` }, text)));
+  fill(
+    control,
+    choices.map(([value, text]) => h("option", { value, selected: `${value}` === `${chosen}` }, text)),
+  );
 }
 
 /** What a form's named controls hold. Empty ones are left out, so that the server's defaults apply. */
 export function valuesOf(form) {
-  const given = [...form.elements].filter((control) => control.name && !control.disabled && control.value.trim());
+  const given = [...form.elements].filter(
+    (control) => control.name && !control.disabled && control.value.trim(),
+  );
   return Object.fromEntries(
     given.map(({ name, type, value }) => [name, type === "number" ? Number(value) : value.trim()]),
   );

@@ -7,7 +7,8 @@ const formatted = (value, options) => value.toLocaleString("en-GB", options).rep
 const places = (digits) => ({ minimumFractionDigits: digits, maximumFractionDigits: digits });
 
 export const number = (value, digits = 0) => formatted(value, { ...places(digits), signDisplay: "negative" });
-export const signed = (value, digits = 0) => formatted(value, { ...places(digits), signDisplay: "exceptZero" });
+export const signed = (value, digits = 0) =>
+  formatted(value, { ...places(digits), signDisplay: "exceptZero" });
 export const significant = (value, digits = 3) => formatted(value + 0, { maximumSignificantDigits: digits });
 export const percent = (share, digits = 0) => `${number(100 * share, digits)}%`;
 export const count = (many, noun) => `${number(many)} ${noun}${many === 1 ? "" : "s"}`;

@@ -1,6 +1,6 @@
 // The pieces that views are laid out with.
 
-import { fill, h } from "./dom.js";
+import { fill, h, prose } from "./dom.js";
 import { number } from "./format.js";
 
 const MOST_ROWS = 500;
@@ -18,23 +18,35 @@ export const simulatedBadge = () => h("span.badge", "Simulated, not real flights
 export const heading = (title, facts, badge) =>
   h("header.heading", h("h1", title), badge, h("p", facts.filter(Boolean).join(" · ")));
 
-export const notes = (lines) => lines.length > 0 && h("ul.notes", lines.map((line) => h("li", line)));
+export const notes = (lines) =>
+  lines.some(Boolean) &&
+  h(
+    "ul.notes",
+    lines.filter(Boolean).map((line) => h("li", prose(line))),
+  );
 
 export const figure = (label, value, ...detail) =>
   h("div.figure", h("span.label", label), h("strong", value), h("div.detail", detail));
 
-export const flightButton = (name, onclick) => h("button.link", { type: "button", title: "Show on the map", onclick }, name);
+export const flightButton = (name, onclick) =>
+  h("button.link", { type: "button", title: "Show on the map", onclick }, name);
 
 /** A column whose title starts with "#" holds numbers. */
 export function table(columns, rows) {
   const cell = (tag, index) => (columns[index].startsWith("#") ? `${tag}.number` : tag);
   const head = columns.map((title, i) => h(cell("th", i), { scope: "col" }, title.replace(/^#/, "")));
-  const body = rows.slice(0, MOST_ROWS).map((cells) => h("tr", cells.map((value, i) => h(cell("td", i), value))));
+  const body = rows.slice(0, MOST_ROWS).map((cells) =>
+    h(
+      "tr",
+      cells.map((value, i) => h(cell("td", i), value)),
+    ),
+  );
   return h(
     "div.table",
     { tabindex: 0 },
     h("table", h("thead", h("tr", head)), h("tbody", body)),
-    rows.length > MOST_ROWS && h("p.hint", `The first ${MOST_ROWS} of ${number(rows.length)}. The API lists more.`),
+    rows.length > MOST_ROWS &&
+      h("p.hint", `The first ${MOST_ROWS} of ${number(rows.length)}. The API lists more.`),
   );
 }
 

@@ -6,14 +6,14 @@ import { Action } from "../ui/action.js";
 import { fill, h } from "../ui/dom.js";
 import { downloadAction } from "../ui/download.js";
 import { moreFields, numberField, offer, row, selectField } from "../ui/fields.js";
-import { count, datasetName, number, probability, signed, significant, words } from "../ui/format.js";
+import { datasetName, number, probability, signed, significant } from "../ui/format.js";
 import { Stage, card, figure, heading, layout, notes, simulatedBadge } from "../ui/parts.js";
 import { ClosestPairs } from "./pairs.js";
 
 const ENDINGS = {
-  relative_error: "until the interval was narrow enough",
-  all_pairs: "every pair there is",
-  budget: "until the budget ran out",
+  relative_error: "That was enough for the precision asked.",
+  all_pairs: "That is every pair there is.",
+  budget: "The budget ran out before the precision was reached.",
 };
 
 export function encountersView() {
@@ -56,16 +56,25 @@ export function encountersView() {
     ],
     call({ a, b, from, to, vertical_ft = null, ...rest }) {
       if (!a || !b) return null;
-      const json = { a: JSON.parse(a), b: JSON.parse(b), offset_s: { uniform: [from, to] }, ...rest, vertical_ft };
+      const json = {
+        a: JSON.parse(a),
+        b: JSON.parse(b),
+        offset_s: { uniform: [from, to] },
+        ...rest,
+        vertical_ft,
+      };
       return { path: "encounters", json, isJob: true };
     },
     async run(call, work) {
       const result = await runJob(call, work);
-      const [sides] = await Promise.all([Promise.all([result.a, result.b].map((source) => sideOf(source, datasets))), pairs.load(result, work.signal)]);
+      const [sides] = await Promise.all([
+        Promise.all([result.a, result.b].map((source) => sideOf(source, datasets))),
+        pairs.load(result, work.signal),
+      ]);
       study = result;
       fill(title, describe(call.json, result, sides));
       fill(summary, headline(result));
-      fill(remarks, card("What the intervals cover", notes([...Object.values(result.covers), ...result.notes])));
+      fill(remarks, card("What the figures cover", notes(remarksOn(result))));
       showOffsets(chart, result.by_offset);
       stage.show();
       download.refresh();
@@ -81,7 +90,10 @@ export function encountersView() {
     datasets = await list("datasets", signal);
     const choices = [
       ...flows.map(({ name }) => [JSON.stringify({ flow: name }), `Flow: ${name}`]),
-      ...datasets.map((dataset) => [JSON.stringify({ dataset: dataset.id }), `Dataset: ${datasetName(dataset)}`]),
+      ...datasets.map((dataset) => [
+        JSON.stringify({ dataset: dataset.id }),
+        `Dataset: ${datasetName(dataset)}`,
+      ]),
     ];
     offer(a, choices, a.control.value || JSON.stringify({ flow: "demo" }));
     offer(b, choices, b.control.value || JSON.stringify({ flow: "demo-departures" }));
@@ -99,7 +111,11 @@ export function encountersView() {
 }
 
 async function sideOf({ flow, version, dataset: id }, datasets) {
-  if (flow) return { name: flow, isSimulated: (await ask({ path: path`flows/${flow}/versions/${version}` })).simulated };
+  if (flow)
+    return {
+      name: flow,
+      isSimulated: (await ask({ path: path`flows/${flow}/versions/${version}` })).simulated,
+    };
   const dataset = datasets.find((other) => other.id === id);
   return { name: datasetName(dataset), isSimulated: dataset.format === "simulated" };
 }
@@ -108,7 +124,6 @@ function describe({ horizontal_m: across, vertical_ft: up, offset_s: { uniform }
   const facts = [
     `Within ${significant(across, 6)} m${up === null ? "" : ` and ${significant(up, 6)} ft`}`,
     `B starts ${signed(uniform[0])} to ${signed(uniform[1])} s after A`,
-    result.vertical_datum && `${words(result.vertical_datum)} altitude`,
     `seed ${result.seed}`,
   ];
   return heading(`${a.name} against ${b.name}`, facts, (a.isSimulated || b.isSimulated) && simulatedBadge());
@@ -116,27 +131,66 @@ function describe({ horizontal_m: across, vertical_ft: up, offset_s: { uniform }
 
 function headline(result) {
   const range = ({ low, high }) => `${probability(low)} to ${probability(high)}`;
-  const { probability: chance, probability_with_few_flights: wider, observed, encounter_offsets_s: span } = result;
+  const {
+    probability: chance,
+    probability_with_few_flights: wider,
+    observed,
+    encounter_offsets_s: span,
+  } = result;
+  const worst = result.by_offset.reduce((a, b) => (b.probability.value > a.probability.value ? b : a));
   return h(
     "section.card.figures",
     figure(
       "Probability of an encounter",
       chance.value ? probability(chance.value) : `under ${probability(chance.high)}`,
-      h("div", chance.value ? `1 in ${significant(1 / chance.value, 2)}; 90% interval ${range(chance)}` : "No pair had one"),
-      wider && h("div", `${range(wider)}, allowing for how few flights were recorded`),
+      h(
+        "div",
+        chance.value
+          ? `1 in ${significant(1 / chance.value, 2)}; 90% interval ${range(chance)}`
+          : "No pair had one",
+      ),
+      wider && h("div", `Allowing for few flights, ${range(wider)}`),
     ),
-    observed && figure("Among the recorded flights", probability(observed.probability.value), `90% interval ${range(observed.probability)}`),
-    figure("Offsets with an encounter", span ? `${signed(span[0])} to ${signed(span[1])} s` : "None", "Among the pairs and offsets tried"),
-    figure("Pairs flown", number(result.pairs), `${count(result.risky_pairs, "pair")} at risk; ${ENDINGS[result.stopped_by]}`),
+    observed &&
+      figure(
+        "Among the training flights",
+        probability(observed.probability.value),
+        `90% interval ${range(observed.probability)}`,
+      ),
+    figure(
+      "Offsets with an encounter",
+      span ? `${signed(span[0])} to ${signed(span[1])} s` : "None",
+      span &&
+        `Most likely from ${signed(worst.from_s)} to ${signed(worst.to_s)} s: ${probability(worst.probability.value)}`,
+    ),
+    figure(
+      "Pairs flown",
+      number(result.pairs),
+      `${number(result.risky_pairs)} meet at some offset. ${ENDINGS[result.stopped_by]}`,
+    ),
   );
 }
 
+function remarksOn({ covers, probability_with_few_flights: wider, vertical_datum: datum, notes }) {
+  return [
+    covers.probability,
+    wider && `Allowing for few flights: ${covers.probability_with_few_flights}`,
+    datum?.explanation,
+    ...notes,
+  ];
+}
+
 function showOffsets(chart, bins) {
-  const steps = (bound) => bins.flatMap((bin) => [bin.from_s, bin.probability[bound], bin.to_s, bin.probability[bound]]);
+  const steps = (bound) =>
+    bins.flatMap((bin) => [bin.from_s, bin.probability[bound], bin.to_s, bin.probability[bound]]);
   const [from, to] = [bins[0].from_s, bins.at(-1).to_s];
   chart.bounds = [from, 0, to, Math.max(...bins.map((bin) => bin.probability.high))];
   chart.overlay = () => {
-    for (const { from_s: left, to_s: right, probability: { low, high } } of bins) {
+    for (const {
+      from_s: left,
+      to_s: right,
+      probability: { low, high },
+    } of bins) {
       chart.shade([left, low, right, low, right, high, left, high], "real", 0.2);
     }
     chart.stroke(steps("value"), "real", 2);

@@ -4,6 +4,7 @@ import { ask, list } from "../api/client.js";
 import { datasetCall } from "../api/flows.js";
 import { Layer } from "../plot/tracks.js";
 import { Action } from "../ui/action.js";
+import { prose } from "../ui/dom.js";
 import { fileField, moreFields, numberField, offer, row, selectField, textField } from "../ui/fields.js";
 import { M_PER_FT, count } from "../ui/format.js";
 import { Stage, layout } from "../ui/parts.js";
@@ -18,7 +19,9 @@ export function estimatesView() {
   const report = new EstimateReport();
   const stage = new Stage(report.elements);
 
-  const file = fileField("Drop a plan, or choose one", "SimBrief, ALLFT+, SO6, JSON, or a recorded track", () => upload.start());
+  const file = fileField("Drop or choose a plan", "SimBrief, ALLFT+, SO6, JSON, or a recorded track", () =>
+    upload.start(),
+  );
   const upload = new Action({
     title: "A plan from a file",
     label: "Read it again",
@@ -29,7 +32,7 @@ export function estimatesView() {
       optimise.reset();
       const dataset = await ask(call, signal);
       const layer = new Layer("Plans", "real", {});
-      await layer.stream(datasetCall(dataset.id), signal, () => {});
+      await layer.stream(datasetCall(dataset.id), signal);
       adopt({ source: { dataset: dataset.id }, tracks: layer.tracks }, "operational");
       return `Read ${count(dataset.flights, "flight")} from ${call.file.name}.`;
     },
@@ -43,16 +46,28 @@ export function estimatesView() {
     busyText: "Optimising",
     isPrimary: true,
     fields: [
-      row(textField("From", "origin", { value: "LFPG", required: true }), textField("To", "destination", { value: "LTBA", required: true })),
+      row(
+        textField("From", "origin", { value: "LFPG", required: true }),
+        textField("To", "destination", { value: "LTBA", required: true }),
+      ),
       aircraft,
       row(
         numberField("Cost index, kg/min", "cost_index_kg_min", { value: 55, required: true }),
         numberField("Payload, %", "payload", { value: 85, min: 0, max: 100, required: true }),
       ),
-      moreFields(textField("Take-off, UTC", "departure_time", { type: "datetime-local", value: "2026-06-01T06:00", required: true })),
+      moreFields(
+        textField("Take-off, UTC", "departure_time", {
+          type: "datetime-local",
+          value: "2026-06-01T06:00",
+          required: true,
+        }),
+      ),
     ],
     call: ({ payload, ...flight }) =>
-      types && { path: "trajectories", json: { ...flight, payload_fraction: shareOf(payload), weather: weather.control.value || undefined } },
+      types && {
+        path: "trajectories",
+        json: { ...flight, payload_fraction: shareOf(payload), weather: weather.control.value || undefined },
+      },
     async run(call, { signal }) {
       upload.reset();
       const { flight_plan, takeoff_mass_kg } = await ask(call, signal);
@@ -68,6 +83,7 @@ export function estimatesView() {
     ["econ", "At its optimum"],
   ]);
   const weather = selectField("Weather", "weather", [], { onchange: () => optimise.refresh() });
+  const estimator = selectField("Estimator", "estimator");
   const estimate = new Action({
     title: "Estimate",
     label: "Estimate",
@@ -77,9 +93,10 @@ export function estimatesView() {
       type,
       assume,
       weather,
+      estimator,
       row(
-        numberField("Baseline cost index", "cost_index_kg_min", { placeholder: "typical" }),
-        numberField("Baseline payload, %", "payload", { placeholder: "typical", min: 0, max: 100 }),
+        numberField("Baseline CI, kg/min", "cost_index_kg_min", { placeholder: "typical" }),
+        numberField("Its payload, %", "payload", { placeholder: "typical", min: 0, max: 100 }),
       ),
     ],
     call({ cost_index_kg_min, payload, ...options }) {
@@ -91,10 +108,15 @@ export function estimatesView() {
       const track = plan.tracks[Math.max(0, flight.control.selectedIndex)];
       const code = call.json.aircraft ?? track.labels.aircraft;
       try {
-        report.show(await ask(call, signal), track, types.find((other) => other.code === code?.toUpperCase()), plan.truth);
+        report.show(
+          await ask(call, signal),
+          track,
+          types.find((other) => other.code === code?.toUpperCase()),
+          plan.truth,
+        );
         stage.show();
       } catch (error) {
-        if (!signal.aborted) stage.showEmpty(`No estimate for ${track.id}`, error.message);
+        if (!signal.aborted) stage.showEmpty(`No estimate for ${track.id}`, prose(error.message));
         throw error;
       }
     },
@@ -110,9 +132,13 @@ export function estimatesView() {
   }
 
   async function show(signal) {
-    const files = await list("weather", signal);
-    offer(weather, [["", "The plan's own, or none"], ...files.map(({ id, periods }) => [id, `${periods[0].start.slice(0, 10)} (${id})`])]);
-    weather.hidden = !files.length;
+    const [files, trained] = await Promise.all([list("weather", signal), list("estimators", signal)]);
+    offer(weather, [
+      ["", "The plan's own, or none"],
+      ...files.map(({ id, periods }) => [id, `${periods[0].start.slice(0, 10)} (${id})`]),
+    ]);
+    offer(estimator, [["", "The engine, inverted"], ...trained.map(({ name }) => [name, name])]);
+    [weather.hidden, estimator.hidden] = [!files.length, !trained.length];
     if (types) return;
     types = await list("aircraft", signal);
     const choices = types.map(({ code, name }) => [code, `${code}: ${name}`]);
@@ -123,7 +149,11 @@ export function estimatesView() {
     if (!file.file) optimise.start();
   }
 
-  const element = layout({ first: [upload.element, optimise.element], stage: stage.element, later: estimate.element });
+  const element = layout({
+    first: [upload.element, optimise.element],
+    stage: stage.element,
+    later: estimate.element,
+  });
   return { element, show, takeFile: file.take };
 }
 
@@ -131,7 +161,14 @@ function featureOf({ aircraft, origin, destination, points }) {
   const secondsOf = (point) => Date.parse(point.time) / 1000;
   return {
     id: "Optimal flight",
-    geometry: { coordinates: points.map((point) => [point.longitude, point.latitude, point.altitude_ft * M_PER_FT]) },
-    properties: { aircraft, origin, destination, time_s: points.map((point) => secondsOf(point) - secondsOf(points[0])) },
+    geometry: {
+      coordinates: points.map((point) => [point.longitude, point.latitude, point.altitude_ft * M_PER_FT]),
+    },
+    properties: {
+      aircraft,
+      origin,
+      destination,
+      time_s: points.map((point) => secondsOf(point) - secondsOf(points[0])),
+    },
   };
 }

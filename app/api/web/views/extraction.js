@@ -24,10 +24,17 @@ export function extraction(current, scene) {
     label: "Extract",
     busyText: "Searching",
     fields: [
-      selectField("Movement", "kind", [["go_around", "Go-arounds"], ["arrival", "Arrivals"], ["departure", "Departures"]]),
+      selectField("Movement", "kind", [
+        ["go_around", "Go-arounds"],
+        ["arrival", "Arrivals"],
+        ["departure", "Departures"],
+      ]),
       row(airport, textField("Runway", "runway", { placeholder: "all" })),
       moreFields(
-        row(numberField("Start, NM", "start_nm", { placeholder: "chosen" }), numberField("End, NM", "end_nm", { placeholder: "chosen" })),
+        row(
+          numberField("Start, NM", "start_nm", { placeholder: "chosen" }),
+          numberField("End, NM", "end_nm", { placeholder: "chosen" }),
+        ),
       ),
     ],
     call: (json) => current() && { path: path`datasets/${current().id}/extractions`, json, isJob: true },
@@ -45,13 +52,20 @@ export function extraction(current, scene) {
   /** The findings belong with the dataset that was searched and with the one that was made. */
   function showFindings() {
     const id = current()?.id;
-    fill(findings, last && [last.source, last.result.id].includes(id) && describe(last, id === last.source, scene));
+    fill(
+      findings,
+      last && [last.source, last.result.id].includes(id) && describe(last, id === last.source, scene),
+    );
   }
 
   /** Offer the airport at which most of the tracks are lowest. */
   async function suggestAirport(tracks) {
-    const lowest = tracks.slice(0, 300).filter((track) => track.altitude).map(lowestPlace);
-    const near = ([x, y]) => lowest.filter((other) => Math.hypot(other[0] - x, other[1] - y) * metresPerUnit(y) < 2 * M_PER_NM);
+    const lowest = tracks
+      .slice(0, 300)
+      .filter((track) => track.altitude)
+      .map(lowestPlace);
+    const near = ([x, y]) =>
+      lowest.filter((other) => Math.hypot(other[0] - x, other[1] - y) * metresPerUnit(y) < 2 * M_PER_NM);
     const [busiest] = lowest.map(near).sort((a, b) => b.length - a.length);
     const [found] = busiest ? await airportsNear(busiest[0], AIRPORT_WITHIN_NM, 1).catch(() => []) : [];
     airport.control.defaultValue = found?.icao ?? ""; // what the user has typed stays
@@ -78,7 +92,12 @@ function describe({ kind, result }, isSource, scene) {
     when(event.time),
     ...(isGoAround ? [event.outcome, event.height_ft === null ? "" : number(event.height_ft)] : []),
   ]);
-  const aside = result.set_aside.map((pass) => [flight(pass.flight, isSource && pass.flight), pass.runway, when(pass.time), pass.detail]);
+  const aside = result.set_aside.map((pass) => [
+    flight(pass.flight, isSource && pass.flight),
+    pass.runway,
+    when(pass.time),
+    pass.detail,
+  ]);
   return card(
     `${count(events.length, kind)} found`,
     isGoAround &&
@@ -88,8 +107,14 @@ function describe({ kind, result }, isSource, scene) {
         `In ${number(result.approaches)} approaches: ${number(rate.value, 1)} in 1,000, `,
         `with a 90% interval from ${number(rate.low, 1)} to ${number(rate.high, 1)}.`,
       ),
-    events.length > 0 && table(["Flight", "Runway", "Time", ...(isGoAround ? ["Outcome", "#Lowest height, ft"] : [])], events),
-    aside.length > 0 && [h("h3", `${number(aside.length)} set aside`), table(["Flight", "Runway", "Time", "Why"], aside)],
-    !events.length && !aside.length && h("p", "Check the airport and the runway, or try another kind of movement."),
+    events.length > 0 &&
+      table(["Flight", "Runway", "Time", ...(isGoAround ? ["Outcome", "#Lowest height, ft"] : [])], events),
+    aside.length > 0 && [
+      h("h3", `${number(aside.length)} set aside`),
+      table(["Flight", "Runway", "Time", "Why"], aside),
+    ],
+    !events.length &&
+      !aside.length &&
+      h("p", "Check the airport and the runway, or try another kind of movement."),
   );
 }

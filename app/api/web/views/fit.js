@@ -29,8 +29,15 @@ export function fitAction({ title, target, addressOf, asksName = false }) {
       asksName ? row(name, method) : method,
       moreFields(
         row(
-          selectField("Representation", "representation", [CHOSEN, ["gates", "Normal lines"], ["points", "Points"]]),
-          selectField("Outliers", "outliers", [["", "Keep"], ["remove", "Remove"]]),
+          selectField("Representation", "representation", [
+            CHOSEN,
+            ["gates", "Normal lines"],
+            ["points", "Points"],
+          ]),
+          selectField("Outliers", "outliers", [
+            ["", "Keep"],
+            ["remove", "Remove"],
+          ]),
         ),
         row(
           selectField("Dimensions", "dimensions", [CHOSEN, [4, "4D"], [2, "2D"]]),
@@ -46,7 +53,11 @@ export function fitAction({ title, target, addressOf, asksName = false }) {
     async run(call, work) {
       const made = await runJob(call, work);
       if (action.isInSight) location.hash = addressOf(made);
-      return h("a", { href: `#${addressOf(made)}` }, `Fitted ${made.name}, version ${made.version}: ${methodName(made.settings)}.`);
+      return h(
+        "a",
+        { href: `#${addressOf(made)}` },
+        `Fitted ${made.name}, version ${made.version}: ${methodName(made.settings)}.`,
+      );
     },
   });
   return action;

@@ -2,7 +2,7 @@
 
 import { ask, path } from "../api/client.js";
 import { browseFlows, datasetCall, isSameVersion, samplesCall, smoothStepS } from "../api/flows.js";
-import { metresBetween, moved } from "../plot/mercator.js";
+import { normalLinesOverlay } from "../plot/normal-lines.js";
 import { Scene, legendSwitch } from "../plot/scene.js";
 import { Layer, MOST_TRACKS } from "../plot/tracks.js";
 import { Action } from "../ui/action.js";
@@ -14,16 +14,22 @@ import { Stage, card, flightButton, heading, layout, simulatedBadge, table } fro
 import { fitAction } from "./fit.js";
 import { scoreFigures } from "./scores.js";
 
+const REAL_OPACITY = 0.7; // the synthetic flights show through
+
+const seedOf = (layer) => layer?.headers?.get("Flightloom-Seed");
+
 export function flowsView() {
   let version = null;
   let stepS = null;
   let real = null; // the layer of its training flights, kept from one draw to the next
-  let drawn = null; // {n, seed} of the samples in sight
+  let samples = null; // the layer of the synthetic ones
   const scene = new Scene();
   const [title, report] = [h("div"), h("div.content")];
   const stage = new Stage(title, scene.element, report);
 
-  const names = selectField("Flow", null, [], { onchange: (event) => (location.hash = `flows/${event.target.value}`) });
+  const names = selectField("Flow", null, [], {
+    onchange: (event) => (location.hash = `flows/${event.target.value}`),
+  });
   const numbers = selectField("Version", null, [], {
     onchange: (event) => (location.hash = `flows/${version.name}/${event.target.value}`),
   });
@@ -41,19 +47,33 @@ export function flowsView() {
       ),
     ],
     call: (query) => version && samplesCall(version, { ...query, step_s: stepS }),
-    async run(call, work) {
-      const { n } = call.query;
-      const training = real ?? new Layer(version.simulated ? "Simulated training flights" : "Real", "real", {}, 0.8);
-      const samples = new Layer("Synthetic", "synthetic", training.world);
-      const streamed = [samples.stream(call, work.signal, () => (scene.update(), work.progress(samples.tracks.length / n)))];
-      if (!real && version.training) streamed.push(training.stream(datasetCall(version.dataset), work.signal, () => scene.update()));
-      scene.show(version.training ? [samples, training] : [samples], normalLines(version.normal_lines, scene.map, samples));
-      const [headers] = await Promise.all(streamed);
+    async run(call, { signal, progress }) {
+      const training =
+        real ??
+        new Layer(version.simulated ? "Simulated training flights" : "Real", "real", {}, REAL_OPACITY);
+      const drawn = (samples = new Layer("Synthetic", "synthetic", training.world));
+      const lines = version.normal_lines;
+      const linesSwitch = lines && legendSwitch("Normal lines", "gate", true, showLines);
+      function showLines() {
+        scene.map.overlay = linesSwitch?.control.checked ? normalLinesOverlay(lines, drawn) : null;
+        scene.update();
+      }
+      scene.show(version.training ? [drawn, training] : [drawn], linesSwitch);
+      scene.map.overlay = null;
+      await Promise.all([
+        drawn.stream(call, signal, () => {
+          progress(drawn.tracks.length / call.query.n);
+          download.refresh();
+          scene.update();
+        }),
+        !real &&
+          version.training &&
+          training.stream(datasetCall(version.dataset, { step_s: stepS }), signal, () => scene.update()),
+      ]);
       real = training;
       scene.list(real.tracks);
-      drawn = { n, seed: headers.get("Flightloom-Seed") };
-      download.refresh();
-      return `${count(samples.tracks.length, "flight")}, seed ${drawn.seed}.`;
+      showLines();
+      return `${count(drawn.tracks.length, "flight")}, seed ${seedOf(drawn)}.`;
     },
   });
   const download = downloadAction(
@@ -61,7 +81,7 @@ export function flowsView() {
     () =>
       version && {
         path: samplesCall(version).path,
-        query: { version: version.version, ...drawn },
+        query: { version: version.version, n: samples?.tracks.length || null, seed: seedOf(samples) },
         name: `${version.name}-v${version.version}`,
         exportPath: path`flows/${version.name}/versions/${version.version}/export`,
       },
@@ -75,16 +95,31 @@ export function flowsView() {
 
   async function show(signal, named, numbered) {
     const { names: all, name, versions } = await browseFlows(signal, named, version?.name);
-    offer(names, all.map((other) => [other, other]), name);
-    const wanted = named ? Number(numbered) : name === version?.name && version.version;
+    offer(
+      names,
+      all.map((other) => [other, other]),
+      name,
+    );
+    const wanted = named ? Number(numbered) : name === version?.name && version?.version;
     const chosen = versions.find((other) => other.version === wanted) ?? versions[0];
-    if (numbered && chosen.version !== wanted) await ask({ path: path`flows/${name}/versions/${numbered}` }, signal); // says why not
-    offer(numbers, versions.map((other) => [other.version, `${other.version}: ${methodName(other.settings)}`]), chosen?.version);
+    if (numbered && chosen.version !== wanted)
+      await ask({ path: path`flows/${name}/versions/${numbered}` }, signal); // says why not
+    offer(
+      numbers,
+      versions.map((other) => [other.version, `${other.version}: ${methodName(other.settings)}`]),
+      chosen?.version,
+    );
     const isNew = !isSameVersion(chosen, version);
-    if (chosen && isNew) [stepS, real, drawn] = [await smoothStepS(chosen, signal), null, null];
+    if (chosen && isNew) [stepS, real, samples] = [await smoothStepS(chosen, signal), null, null];
     version = chosen;
     for (const action of [draw, download, fit]) action.refresh();
-    if (!version) return stage.showEmpty("No flows yet", "Add ", h("a", { href: "#tracks" }, "a file of tracks"), ", and fit a flow on it.");
+    if (!version)
+      return stage.showEmpty(
+        "No flows yet",
+        "Add ",
+        h("a", { href: "#tracks" }, "a file of tracks"),
+        ", and fit a flow on it.",
+      );
     stage.show();
     if (!isNew) return;
     fill(title, describe(version));
@@ -93,27 +128,10 @@ export function flowsView() {
     draw.start();
   }
 
-  return { element: layout({ first: draw.element, stage: stage.element, later: [download.element, fit.element] }), show };
-}
-
-/** Paint a version's normal lines, if it has any, and give their switch for the legend. */
-function normalLines(lines, map, layer) {
-  map.overlay = null;
-  if (!lines) return [];
-  const centres = lines.map((line) => [line.longitude_deg, line.latitude_deg]);
-  const gapsM = centres.slice(1).map((centre, i) => metresBetween(centres[i], centre));
-  const halfM = Math.max(...gapsM);
-  const paint = () =>
-    lines.forEach(({ bearing_deg: bearing }, i) => {
-      const ends = [-halfM, halfM].flatMap((metres) => moved(layer.place(centres[i]), bearing, metres));
-      map.stroke(ends, "surface", 3);
-      map.stroke(ends, "gate", 1.25);
-    });
-  map.overlay = paint;
-  return legendSwitch("Normal lines", "gate", true, (isOn) => {
-    map.overlay = isOn ? paint : null;
-    map.redraw();
-  });
+  return {
+    element: layout({ first: draw.element, stage: stage.element, later: [download.element, fit.element] }),
+    show,
+  };
 }
 
 function describe({ name, version, settings, flights, training, simulated, altitude_reference: altitude }) {
@@ -131,9 +149,16 @@ function describe({ name, version, settings, flights, training, simulated, altit
 function fitReport({ name, scores, left_out: leftOut, outliers, candidates, settings }, scene) {
   const flights = (title, listed) =>
     listed.length > 0 &&
-    card(title, table(["Flight", "Why"], listed.map(({ flight, reason }) => [flightButton(flight, () => scene.pick(flight)), reason])));
+    card(
+      title,
+      table(
+        ["Flight", "Why"],
+        listed.map(({ flight, reason }) => [flightButton(flight, () => scene.pick(flight)), reason]),
+      ),
+    );
   const tried = candidates.map((candidate) => [
-    methodName(candidate.settings) + (candidate.settings.components ? `, ${count(candidate.settings.components, "component")}` : ""),
+    methodName(candidate.settings) +
+      (candidate.settings.components ? `, ${count(candidate.settings.components, "component")}` : ""),
     number(candidate.auc, 2),
     number(candidate.novelty, 2),
     number(candidate.loss, 2),
@@ -145,7 +170,12 @@ function fitReport({ name, scores, left_out: leftOut, outliers, candidates, sett
       h("a", { href: `#compare/${name}` }, "All scores, beside the other versions"),
     ),
     flights(`${count(leftOut.length, "flight")} left out of the fit`, leftOut),
-    settings.outliers === "keep" && flights(`${count(outliers.length, "atypical flight")}, kept in the fit`, outliers),
-    tried.length > 0 && card("What the fit tried", table(["Method", "#Classifier AUC", "#Novelty", "#Loss (lower is better)"], tried)),
+    settings.outliers === "keep" &&
+      flights(`${count(outliers.length, "atypical flight")}, kept in the fit`, outliers),
+    tried.length > 0 &&
+      card(
+        "What the fit tried",
+        table(["Method", "#Classifier AUC", "#Novelty", "#Loss (lower is better)"], tried),
+      ),
   ];
 }

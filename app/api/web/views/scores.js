@@ -14,13 +14,18 @@ const toldApart = ({ value }) =>
     value,
     [0.3, "poor", "They look like copies"],
     [0.62, "good", "Hardly"],
-    [0.8, "fair", "Often"],
+    [0.78, "fair", "Sometimes"],
     [0.93, "poor", "Mostly"],
     [Infinity, "poor", "Nearly always"],
   );
 
 export const QUESTIONS = {
-  auc: { question: "Can they be told from real flights?", measure: "AUC", text: twoPlaces, answer: toldApart },
+  auc: {
+    question: "Can they be told from real flights?",
+    measure: "AUC",
+    text: twoPlaces,
+    answer: toldApart,
+  },
   auc_lateral: { question: "By the ground track alone?", measure: "AUC", text: twoPlaces, answer: toldApart },
   novelty: {
     question: "Are they new flights?",
@@ -40,26 +45,38 @@ export const QUESTIONS = {
     measure: "Share",
     text: percent,
     answer: ({ value }) =>
-      stepped(value, [0.1, "good", "As few as among real ones"], [0.25, "fair", "Some"], [Infinity, "poor", "Many"]),
+      stepped(
+        value,
+        [0.1, "good", "As few as among real ones"],
+        [0.25, "fair", "Some"],
+        [Infinity, "poor", "Many"],
+      ),
   },
   coverage: {
     question: "Do they cover the whole flow?",
     measure: "Gap",
     text: twoPlaces,
-    answer: ({ value }) => stepped(value, [1.05, "good", "Yes"], [1.5, "fair", "With gaps"], [Infinity, "poor", "No"]),
+    answer: ({ value }) =>
+      stepped(value, [1.05, "good", "Yes"], [1.5, "fair", "With gaps"], [Infinity, "poor", "No"]),
   },
   flyable: {
     question: "Could they be flown?",
     measure: "Share",
     text: percent,
     answer: ({ value, real }) =>
-      stepped(real - value, [0.03, "good", "As often as real ones"], [0.25, "fair", "Most of them"], [Infinity, "poor", "Many could not"]),
+      stepped(
+        real - value,
+        [0.03, "good", "As often as real ones"],
+        [0.25, "fair", "Most of them"],
+        [Infinity, "poor", "Many could not"],
+      ),
   },
   energy_p_value: {
     question: "Does their spread differ from the real one?",
     measure: "p",
     text: twoPlaces,
-    answer: ({ value }) => stepped(value, [0.01, "poor", "Yes"], [0.05, "fair", "Probably"], [Infinity, "good", "No sign of it"]),
+    answer: ({ value }) =>
+      stepped(value, [0.01, "poor", "Yes"], [0.05, "fair", "Probably"], [Infinity, "good", "No sign of it"]),
   },
 };
 
@@ -75,5 +92,8 @@ export function answerTo(name, scores) {
 
 export function scoreFigures(scores) {
   const names = ["auc", "novelty", "coverage", "flyable"];
-  return h("div.figures.worded", names.map((name) => figure(QUESTIONS[name].question, ...answerTo(name, scores))));
+  return h(
+    "div.figures.worded",
+    names.map((name) => figure(QUESTIONS[name].question, ...answerTo(name, scores))),
+  );
 }

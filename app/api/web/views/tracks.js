@@ -20,13 +20,16 @@ export function tracksView() {
   const extractor = extraction(() => dataset, scene);
   const stage = new Stage(title, scene.element, extractor.findings, report);
 
-  const file = fileField("Drop a file of tracks, or choose one", "CSV, Parquet, JSON, GeoJSON, SO6, ALLFT+", () => upload.start());
+  const file = fileField("Drop or choose a file", "CSV, Parquet, JSON, GeoJSON, SO6, ALLFT+", () =>
+    upload.start(),
+  );
   const upload = new Action({
-    title: "Add a file",
+    title: "Add tracks",
     label: "Read it again",
     busyText: "Reading",
     fields: [file, readingOptions()],
-    call: (options) => file.file && { path: "datasets", query: { name: file.file.name, ...options }, file: file.file },
+    call: (options) =>
+      file.file && { path: "datasets", query: { name: file.file.name, ...options }, file: file.file },
     async run(call, work) {
       const added = await ask(call, work.signal);
       location.hash = `tracks/${added.id}`;
@@ -34,7 +37,9 @@ export function tracksView() {
     },
   });
 
-  const picker = selectField("Dataset", null, [], { onchange: (event) => (location.hash = `tracks/${event.target.value}`) });
+  const picker = selectField("Dataset", null, [], {
+    onchange: (event) => (location.hash = `tracks/${event.target.value}`),
+  });
   const draw = new Action({
     label: "Redraw",
     busyText: "Loading",
@@ -51,7 +56,10 @@ export function tracksView() {
       scene.list(layer.tracks);
       extractor.suggestAirport(layer.tracks);
       const drawn = layer.tracks.length;
-      return drawn < dataset.flights && `Showing the first ${count(drawn, "flight")}. Fits and downloads use them all.`;
+      return (
+        drawn < dataset.flights &&
+        `Showing the first ${count(drawn, "flight")}. Fits and downloads use them all.`
+      );
     },
   });
   const fit = fitAction({
@@ -72,9 +80,17 @@ export function tracksView() {
     dataset = id
       ? await ask({ path: path`datasets/${id}` }, signal)
       : (datasets.find((other) => other.id === previous?.id) ?? datasets[0]);
-    offer(picker, datasets.map((other) => [other.id, `${datasetName(other)} (${number(other.flights)})`]), dataset?.id);
+    offer(
+      picker,
+      datasets.map((other) => [other.id, `${datasetName(other)} (${number(other.flights)})`]),
+      dataset?.id,
+    );
     for (const action of [upload, draw, ...later]) action.refresh();
-    if (!dataset) return stage.showEmpty("No tracks yet", "Drop a file anywhere on this page. Its format is recognised by its content.");
+    if (!dataset)
+      return stage.showEmpty(
+        "No tracks yet",
+        "Drop a file anywhere on this page. Its format is recognised by its content.",
+      );
     stage.show();
     if (dataset.id === previous?.id) return;
     fill(title, describe(dataset));
@@ -97,11 +113,23 @@ function readingOptions() {
   return moreFields(
     row(
       selectField("Altitude", "altitude", [detected, ["pressure", "Pressure"], ["geometric", "Geometric"]]),
-      selectField("Altitude unit", "altitude_unit", [detected, ["ft", "Feet"], ["m", "Metres"], ["fl", "Flight levels"]]),
+      selectField("Altitude unit", "altitude_unit", [
+        detected,
+        ["ft", "Feet"],
+        ["m", "Metres"],
+        ["fl", "Flight levels"],
+      ]),
     ),
     row(
-      selectField("Dates", "date_order", [detected, ["day_first", "Day first"], ["month_first", "Month first"]]),
-      selectField("Cleaning", "clean", [["", "On"], ["false", "Off"]]),
+      selectField("Dates", "date_order", [
+        detected,
+        ["day_first", "Day first"],
+        ["month_first", "Month first"],
+      ]),
+      selectField("Cleaning", "clean", [
+        ["", "On"],
+        ["false", "Off"],
+      ]),
     ),
     row(column("Latitude", "latitude"), column("Longitude", "longitude")),
     row(column("Time", "time"), column("Altitude", "altitude")),
@@ -122,7 +150,8 @@ function describe(dataset) {
 
 function readingReport(dataset) {
   if (dataset.source) return null;
-  const tally = (what, counts) => Object.entries(counts).map(([reason, many]) => [what, sentence(words(reason)), number(many)]);
+  const tally = (what, counts) =>
+    Object.entries(counts).map(([reason, many]) => [what, sentence(words(reason)), number(many)]);
   const changes = [...tally("Rows left out", dataset.dropped), ...tally("Values mended", dataset.mended)];
   const units = Object.entries(dataset.units).map(([quantity, unit]) => `${words(quantity)} in ${unit}`);
   const lines = [
@@ -133,12 +162,17 @@ function readingReport(dataset) {
   ];
   return card(
     "What was left out",
-    !changes.length && !dataset.skipped_flights && h("p", "Nothing: every flight and every point was kept as it was."),
+    !changes.length &&
+      !dataset.skipped_flights &&
+      h("p", "Nothing: every flight and every point was kept as it was."),
     dataset.skipped_flights > 0 && [
       h("h3", `${count(dataset.skipped_flights, "flight")} left out`),
-      table(["Flight", "Why"], dataset.skipped.map(({ flight, reason }) => [flight, reason])),
+      table(
+        ["Flight", "Why"],
+        dataset.skipped.map(({ flight, reason }) => [flight, reason]),
+      ),
     ],
     changes.length > 0 && table(["Change", "Why", "#How many"], changes),
-    notes(lines.filter(Boolean)),
+    notes(lines),
   );
 }
