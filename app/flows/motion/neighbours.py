@@ -12,7 +12,7 @@ _BALANCING_ROUNDS = 12
 _PLACES = 120  # about this many along a neighbour, and at least two a step, can be matched to a node
 _SLIP = 0.25  # the share of a flight by which matched places can lie apart
 _FASTEST = 3  # times its own pace
-_POSITION_WEIGHT, _DIRECTION_WEIGHT, _PACE_WEIGHT = 0.3, 4.5, 0.3
+_POSITION_WEIGHT, _DIRECTION_WEIGHT, _PACE_WEIGHT = 0.3, 3.5, 0.3
 
 
 def gaps_m(paths: Paths) -> Floats:

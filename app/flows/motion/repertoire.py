@@ -1,5 +1,6 @@
 """Real flights with their modes, and how a sample is drawn from them."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -8,12 +9,13 @@ from numpy.typing import NDArray
 
 from app.core.types import Bools, Floats, Ints
 from app.flows.motion.flying import fly
-from app.flows.motion.limits import peaks
+from app.flows.motion.limits import ease_ends, within
+from app.flows.motion.lookalikes import Lookalikes
 from app.flows.motion.paths import Paths
 from app.flows.random import correlate, normals, uniforms
 
-# The size of the change in each try. The last, none at all, is the real flight, which is flyable.
-_TRIES = (1.0, 1.0, 1.0, 1.0, 0.8, 0.8, 0.6, 0.6, 0.4, 0.2)
+# The size of the change in each try. After the last comes the original itself, which is flyable.
+_TRIES = (1.0,) * 6 + (0.8, 0.8, 0.6, 0.6, 0.4, 0.4, 0.2, 0.2, 0.1)
 _MOST_SKIPPED = 0.03
 
 
@@ -21,39 +23,40 @@ _MOST_SKIPPED = 0.03
 class Draw:
     paths: Paths
     originals: Ints  # (sample,) the real flight behind each
-    redrawn: Bools  # (sample,)
+    unflyable: Bools  # (sample,) at the first try
+    copied: Bools
 
 
 @dataclass(frozen=True)
 class Repertoire:
     paths: Paths
     modes: NDArray[np.float32]  # (flight, 1 + mode, node * CHANNELS) the drift first
-    weights: Floats  # (flight,) how many real flights each stands for
+    weights: Floats  # (flight,) in proportion to which each is drawn
     limits: Floats  # (PEAKS,)
+    lookalikes: Lookalikes | None
+    finish: Callable[[Paths], Paths] | None = None  # the last touch, before a sample is checked
 
     def take(self, which: Ints | Bools) -> Self:
         return replace(
-            self, paths=self.paths.take(which), modes=self.modes[which], weights=self.weights[which]
+            self,
+            paths=self.paths.take(which),
+            modes=self.modes[which],
+            weights=self.weights[which],
+            lookalikes=self.lookalikes and self.lookalikes.take(which),
         )
 
     def draw(self, seed: int, indexes: Ints) -> Draw:
-        """An unflyable sample is redrawn from the same real flight, so an extreme one keeps its share."""
-        originals = self._originals(seed, indexes)
-        paths = self._vary(originals, seed, indexes, 0)
-        redrawn = ~self.admits(paths)
-        pending = np.flatnonzero(redrawn)
+        """A sample is redrawn from the same real flight, so that an extreme one keeps its share."""
+        first = self._try(self._originals(seed, indexes), seed, indexes, 0)
+        pending = np.flatnonzero(first.unflyable | first.copied)
         for attempt in range(1, len(_TRIES)):
             if not len(pending):
-                break
-            again = self._vary(originals[pending], seed, indexes[pending], attempt)
-            paths.put(pending, again)
-            pending = pending[~self.admits(again)]
-        if len(pending):
-            paths.put(pending, self.paths.take(originals[pending]))
-        return Draw(paths, originals, redrawn)
-
-    def admits(self, paths: Paths) -> Bools:
-        return (peaks(paths) <= self.limits).all(axis=1)
+                return first
+            again = self._try(first.originals[pending], seed, indexes[pending], attempt)
+            first.paths.put(pending, again.paths)
+            pending = pending[again.unflyable | again.copied]
+        first.paths.put(pending, self.paths.take(first.originals[pending]))
+        return first
 
     def _originals(self, seed: int, indexes: Ints) -> Ints:
         """Systematic sampling: samples go round the flights, so that any run of them is balanced.
@@ -68,12 +71,12 @@ class Repertoire:
         turns = chance[0] + indexes * ((1 + _MOST_SKIPPED * chance[1]) / count)
         return order[np.searchsorted(ends, (turns - np.floor(turns)) * ends[-1])]
 
-    def _vary(self, originals: Ints, seed: int, indexes: Ints, attempt: int) -> Paths:
-        amounts = normals(seed, indexes, self.modes.shape[1], attempt)
+    def _try(self, originals: Ints, seed: int, indexes: Ints, attempt: int) -> Draw:
+        amounts, size = normals(seed, indexes, self.modes.shape[1], attempt), _TRIES[attempt]
         amounts[:, 0] = 1
-        if SPH:
-            amounts[:, 1:] /= np.sqrt((amounts[:, 1:] ** 2).mean(axis=1, keepdims=True))
-        return fly(self.paths, originals, correlate(amounts * _TRIES[attempt], self.modes, originals))
-
-
-SPH = 1
+        paths = fly(self.paths, originals, correlate(amounts * size, self.modes, originals))
+        ease_ends(paths, self.limits)
+        paths = self.finish(paths) if self.finish else paths
+        lookalikes = self.lookalikes if size == 1 else None  # a smaller change puts flyability first
+        copied = lookalikes.copied(paths, originals) if lookalikes else np.zeros(len(paths), bool)
+        return Draw(paths, originals, ~within(paths, self.limits), copied)

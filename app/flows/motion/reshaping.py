@@ -1,71 +1,62 @@
 """The change nearest to a wanted one that keeps legs straight, turns steady and level flight level.
 
-Each profile is a least-squares fit. It misses the wanted change by little where the neighbours agree,
-as on a runway's centre line, and pays for each bend of a leg and each change of bank or vertical rate.
+Each profile is a least-squares fit. It pays for missing the wanted change, the more so where neighbours
+agree, and for every change of bank, acceleration or vertical rate, the more so where these are nil.
 """
 
 import numpy as np
 
-from app.core.types import Floats
+from app.core.types import Bools, Floats
 from app.flows.motion.flying import CREEP_M
 
-_INDEPENDENT_PLACES = 30  # the weight of a whole flight's wishes, however many nodes carry them
-_MISS = 0.5  # how far a change may miss the wanted one, in the neighbours' standard deviations
-_END_WEIGHT = 30.0
-_AGREED = 0.15  # neighbours this much closer than usual share a published track: stay on it
-_LEG_BEND_RAD, _BANK_CHANGE = 0.002, 0.1
-_LEG_STRETCH, _TURN_STRETCH = 0.03, 0.6
-_SPEED_SMOOTHING = 0.06  # of the flight
-_SPEED_GAIN, _PACE_GAIN = 0.85, 0.4
-_ALTITUDE_GAIN = 0.3
-_LEVEL_CHANGE_M, _RATE_CHANGE = 0.01, 0.2
-_SAME_LEVEL_M = 8.0
+_TRUST = 55.0  # a whole flight's weight on a miss of one standard deviation of its neighbours
+_END_TRUST = 30.0  # times that of another node
+_AGREED = 0.55  # neighbours within this many usual gaps are on a published track: stay on it
+# What a step may change by: in steady flight, and in proportion to its own turn, acceleration or climb.
+_LEG_BEND_RAD, _BANK_CHANGE = 0.001, 0.06
+_LEG_STRETCH, _TURN_STRETCH = 0.02, 0.35
+_STEADY_SPEED, _ACCELERATION_CHANGE = 0.001, 0.35
+_LEVEL_CHANGE_M, _RATE_CHANGE = 0.01, 0.15
+_SPEED_SMOOTHING = 0.07  # of the flight
+# The share taken of the neighbours' variation. Overall pace and altitude belong to the aircraft and the day.
+_SPEED_GAIN, _PACE_GAIN, _ALTITUDE_GAIN = 0.65, 0.3, 0.3
+_CENTRING = 0.8  # takes most of the pull towards the neighbours' mean out of those two
 
 
-def reshape(nodes_m: Floats, wanted: Floats, scale_m: float, floor_m: float, keep_levels: bool) -> Floats:
-    """Turn (neighbour, node, CHANNELS) wishes for one flight into changes that it can fly."""
+def reshape(nodes_m: Floats, wanted: Floats, usual_gap_m: float, floor_m: float, assigned: Bools) -> Floats:
+    """Turn (neighbour, node, CHANNELS) wishes for one flight into changes that it can fly.
+
+    No altitude nears `floor_m`, and those that are `assigned` stay as they are.
+    """
     changes = np.empty_like(wanted)
-    changes[..., 3] = faster = _speed(wanted[..., 3])
-    changes[..., :2], stretch = _ground_track(nodes_m[:, :2], wanted[..., :2], faster, scale_m)
-    slower = stretch - (faster[:, 1:] + faster[:, :-1]) / 2
-    changes[..., 2] = _altitude(nodes_m[:, 2], wanted[..., 2], slower, floor_m, keep_levels)
+    changes[..., 3] = faster = _speed(nodes_m[:, :2], wanted[..., 3])
+    changes[..., :2], longer = _ground_track(nodes_m[:, :2], wanted[..., :2], faster, usual_gap_m)
+    slower = longer - (faster[:, 1:] + faster[:, :-1]) / 2
+    changes[..., 2] = _altitude(nodes_m[:, 2], wanted[..., 2], slower, floor_m, assigned)
     return changes
 
 
-def levels_are_assigned(altitude_m: Floats, wanted_m: Floats) -> bool:
-    """Whether flights share exact levels, as in cruise, given their (flight, neighbour, node) differences."""
-    ties = (np.abs(wanted_m) < _SAME_LEVEL_M).mean(axis=1)[_is_level(altitude_m)]
-    return bool(len(ties) and ties.mean() > 0.15)
-
-
-def _is_level(altitude_m: Floats) -> Floats:
-    flat = np.abs(np.diff(altitude_m, prepend=np.inf, append=np.inf)) < _SAME_LEVEL_M
-    return flat[..., 1:] | flat[..., :-1]
-
-
-def _speed(wanted: Floats) -> Floats:
-    """Smooth, and with most of the flight's overall pace, which belongs to its type of aircraft."""
-    place = np.linspace(0, 1, wanted.shape[1]) / _SPEED_SMOOTHING
+def _speed(xy_m: Floats, wanted: Floats) -> Floats:
+    place = np.linspace(0, 1, len(xy_m)) / _SPEED_SMOOTHING
     blur = np.exp(-0.5 * (place[:, None] - place) ** 2)
     pace = wanted.mean(axis=1, keepdims=True)
-    return _SPEED_GAIN * (wanted - pace) @ (blur / blur.sum(axis=0)) + _PACE_GAIN * (
-        pace - _PACE_KEEP * pace.mean()
-    )
+    wanted = _SPEED_GAIN * (wanted - pace) @ (blur / blur.sum(axis=0))
+    wanted += _PACE_GAIN * (pace - _CENTRING * pace.mean())
+    log_speed = np.log(np.linalg.norm(np.gradient(xy_m, axis=0), axis=1) + CREEP_M)
+    trust = np.full(len(xy_m), _TRUST / len(xy_m) / ((wanted**2).mean() + 1e-6))
+    slack = _STEADY_SPEED + _ACCELERATION_CHANGE * np.abs(np.diff(log_speed))
+    return _profile(wanted, trust, np.zeros_like(wanted[:, 1:]), slack)
 
 
-_PACE_KEEP = 0.8
-_TV = 2.0
-
-
-def _ground_track(xy_m: Floats, wanted_m: Floats, faster: Floats, scale_m: float) -> tuple[Floats, Floats]:
+def _ground_track(xy_m: Floats, wanted_m: Floats, faster: Floats, gap_m: float) -> tuple[Floats, Floats]:
     """The change of each node's position, and the share by which each step grows."""
     neighbours, count, _ = wanted_m.shape
-    spread = np.einsum("nki,nkj->kij", wanted_m, wanted_m) / neighbours + (0.01 * scale_m) ** 2 * np.eye(2)
-    free = spread @ np.linalg.inv(spread + (_AGREED * scale_m) ** 2 * np.eye(2))
+    spread = np.einsum("nki,nkj->kij", wanted_m, wanted_m) / neighbours + (0.02 * gap_m) ** 2 * np.eye(2)
+    free = spread @ np.linalg.inv(spread + (_AGREED * gap_m) ** 2 * np.eye(2))
     wanted_m = (free @ wanted_m.transpose(1, 2, 0)).reshape(2 * count, neighbours)
-    trust = np.zeros((count, 2, count, 2))
-    trust[np.arange(count), :, np.arange(count)] = np.linalg.inv(spread) * _weights(count)[:, None, None]
-    trust = trust.reshape(2 * count, 2 * count)
+    blocks = np.zeros((count, 2, count, 2))
+    blocks[np.arange(count), :, np.arange(count)] = np.linalg.inv(spread) * _trust(count)[:, None, None]
+    trust = blocks.reshape(2 * count, 2 * count)
 
     # Each step's growth and rotation, as linear functions of the changes.
     steps_m = np.diff(xy_m, axis=0)
@@ -74,41 +65,38 @@ def _ground_track(xy_m: Floats, wanted_m: Floats, faster: Floats, scale_m: float
         (np.diff(np.eye(count), axis=0)[..., None] * direction[:, None]).reshape(count - 1, -1)
         for direction in (along, along[:, ::-1] * [-1, 1])
     )
-    turn = np.diff(np.unwrap(np.arctan2(steps_m[:, 1], steps_m[:, 0])))[:, None]
     # At the same bank, a turn's angle grows with its length, and falls with the square of the speed.
+    turn = np.diff(np.unwrap(np.arctan2(steps_m[:, 1], steps_m[:, 0])))[:, None]
     slack = np.hypot(_LEG_BEND_RAD, _BANK_CHANGE * turn)
-    bank = (np.diff(rotation, axis=0) - turn * (stretch[1:] + stretch[:-1]) / 2) / slack
-    same_bank = -_TV * turn * faster[:, 1:-1].T / slack
+    bend = (np.diff(rotation, axis=0) - turn * (stretch[1:] + stretch[:-1]) / 2) / slack
+    same_bank = -2 * turn * faster[:, 1:-1].T / slack
     uneven = np.diff(stretch, axis=0) / np.hypot(_LEG_STRETCH, _TURN_STRETCH * turn)
 
-    change_m = np.linalg.solve(
-        trust + bank.T @ bank + uneven.T @ uneven, trust @ wanted_m + bank.T @ same_bank
-    )
+    normal = trust + bend.T @ bend + uneven.T @ uneven
+    change_m = np.linalg.solve(normal, trust @ wanted_m + bend.T @ same_bank)
     return change_m.T.reshape(neighbours, count, 2), (stretch @ change_m).T
 
 
 def _altitude(
-    altitude_m: Floats, wanted_m: Floats, slower: Floats, floor_m: float, keep_levels: bool
+    altitude_m: Floats, wanted_m: Floats, slower: Floats, floor_m: float, assigned: Bools
 ) -> Floats:
     """A step that lasts longer climbs further, at the same rate."""
     spread_m = np.sqrt((wanted_m**2).mean(axis=0) + 1)
     gain = np.minimum(_ALTITUDE_GAIN, (altitude_m - floor_m) / (4 * spread_m))
-    wanted_m = gain * (wanted_m - 0.8 * wanted_m.mean(axis=0))
-    trust = _weights(len(altitude_m)) / (spread_m * gain / _ALTITUDE_GAIN) ** 2 * _ALT_TRUST
-    if keep_levels:
-        level = _is_level(altitude_m)
-        wanted_m[:, level], trust[level] = 0, 1e4
-    rise_m = np.diff(altitude_m)[:, None]
-    slack_m = _LEVEL_CHANGE_M + _RATE_CHANGE * np.abs(rise_m)
-    rate = np.diff(np.eye(len(altitude_m)), axis=0) / slack_m
-    same_rate = rise_m * slower.T / slack_m
-    return np.linalg.solve(np.diag(trust) + rate.T @ rate, (trust * wanted_m).T + rate.T @ same_rate).T
+    wanted_m = np.where(assigned, 0, gain * (wanted_m - _CENTRING * wanted_m.mean(axis=0)))
+    trust = np.where(assigned, 1e4, _trust(len(altitude_m)) / (spread_m * gain / _ALTITUDE_GAIN) ** 2)
+    rise_m = np.diff(altitude_m)
+    return _profile(wanted_m, trust, rise_m * slower, _LEVEL_CHANGE_M + _RATE_CHANGE * np.abs(rise_m))
 
 
-_ALT_TRUST = 1.0
+def _profile(wanted: Floats, trust: Floats, wanted_steps: Floats, slack: Floats) -> Floats:
+    """The (neighbour, node) values nearest to those wanted, whose steps are near those wanted too."""
+    steps = np.diff(np.eye(len(trust)), axis=0) / slack[:, None]
+    pull = trust * wanted + wanted_steps / slack @ steps
+    return np.linalg.solve(np.diag(trust) + steps.T @ steps, pull.T).T
 
 
-def _weights(count: int) -> Floats:
-    weights = np.full(count, _INDEPENDENT_PLACES / count / _MISS**2)
-    weights[[0, -1]] *= _END_WEIGHT
-    return weights
+def _trust(count: int) -> Floats:
+    trust = np.full(count, _TRUST / count)
+    trust[[0, -1]] *= _END_TRUST
+    return trust
