@@ -44,6 +44,8 @@ def test_an_encounter_study_shows_its_probability_offsets_and_pairs(visit, serve
         user.at_rest("demo against demo-departures").pixels("synthetic", canvas=2).tolist() != before.tolist()
     )
     assert len(user.pixels("poor", canvas=1)) > 20  # where encounters happen
+    user.page.reload()  # a study has an address
+    user.at_rest("demo against demo-departures")
     pairs = json.loads(user.download("Download the closest pairs").path().read_bytes())
     assert len(pairs["features"]) == 2 * len(result["closest"])
 

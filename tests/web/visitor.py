@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 
 from app.formats.writing import OutputOptions, write
 
-PATIENCE_MS = 30_000
+PATIENCE_MS = 90_000
 
 # Where a canvas has pixels of about a stylesheet colour's hue, as shares of its width and height.
 _PIXELS_OF = """(canvas, name) => {

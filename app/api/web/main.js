@@ -1,6 +1,7 @@
 // Shows the view that the address names: #flows/demo/1 calls the flows view's show(signal, "demo", "1").
 // A view is {element, show, takeFile?}. It stays in the page, so its jobs go on while another is shown.
 
+import { explain } from "./api/client.js";
 import { fill, prose } from "./ui/dom.js";
 import { compareView } from "./views/compare.js";
 import { encountersView } from "./views/encounters.js";
@@ -22,6 +23,7 @@ let visit = new AbortController();
 async function route() {
   const [asked, ...choices] = location.hash.slice(1).split("/");
   const name = VIEWS.has(asked) ? asked : "flows";
+  if (shown !== VIEWS.get(name)) scrollTo(0, 0);
   shown = VIEWS.get(name);
   for (const view of VIEWS.values()) view.element.hidden = view !== shown;
   for (const link of document.querySelectorAll("nav a")) {
@@ -36,7 +38,7 @@ async function route() {
   } catch (error) {
     if (signal.aborted) return;
     failure.hidden = false;
-    fill(failure.firstElementChild, prose(error.message));
+    fill(failure.firstElementChild, prose(explain(error)));
   }
 }
 

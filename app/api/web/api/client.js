@@ -6,6 +6,16 @@ import { askForKey, authorization } from "./key.js";
 const POLL_S = 0.3;
 const LONGEST_TURN_MS = 8; // of parsing, before the page gets a turn to draw
 
+/** A failure whose message is meant for the user. Any other error is a fault of the page. */
+export class Refusal extends Error {}
+
+/** What to tell the user of an error. A fault also goes to the console. */
+export function explain(error) {
+  if (error instanceof Refusal) return error.message;
+  reportError(error);
+  return `The page hit a fault: ${error.message}. Reload it, and try again.`;
+}
+
 export function urlOf({ path, query = {} }) {
   const url = new URL(`v1/${path}`, document.baseURI);
   for (const [name, value] of Object.entries(query)) if (value != null) url.searchParams.set(name, value);
@@ -23,12 +33,12 @@ export async function send(call, signal) {
   const body = call.file ?? JSON.stringify(call.json);
   const reply = await fetch(urlOf(call), { method: methodOf(call), headers, body, signal }).catch(() => {
     signal?.throwIfAborted();
-    throw new Error("The server does not answer. Check that it is running, and try again.");
+    throw new Refusal("The server does not answer. Check that it is running, and try again.");
   });
   if (reply.ok) return reply;
   const problem = await reply.json().catch(() => ({}));
   if (reply.status === 401 && (await askForKey(headers))) return send(call, signal);
-  throw new Error(problem.detail ?? `The server answered ${reply.status} ${reply.statusText}.`);
+  throw new Refusal(problem.detail ?? `The server answered ${reply.status} ${reply.statusText}.`);
 }
 
 export const ask = async (call, signal) => (await send(call, signal)).json();
@@ -56,7 +66,7 @@ export async function runJob(call, work) {
     );
   }
   if (job.state === "succeeded") return { ...job.result, job: job.id };
-  throw job.error ? new Error(job.error.detail) : new DOMException("Cancelled.", "AbortError");
+  throw job.error ? new Refusal(job.error.detail) : new DOMException("Cancelled.", "AbortError");
 }
 
 /** The features of an ndjson reply, a few milliseconds' worth at a time. */
@@ -79,7 +89,7 @@ export async function* features(reply, signal) {
     }
   } catch (error) {
     signal.throwIfAborted();
-    throw new Error("The stream broke off before its end. Try again.", { cause: error });
+    throw new Refusal("The stream broke off before its end. Try again.", { cause: error });
   } finally {
     reader.cancel().catch(() => {});
   }

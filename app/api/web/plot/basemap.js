@@ -5,7 +5,7 @@ import { latitudeOf, longitudeOf, project, xOf, yOf } from "./mercator.js";
 import { multiples } from "./plot.js";
 
 const FINEST_COAST_M = 700; // a pixel. Closer in, so coarse an outline would put airports in the sea.
-const STEPS_DEG = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 30, 90];
+const STEPS_DEG = [0.002, 0.005, 0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 30, 60, 90];
 const LEAST_GAP_PX = 130;
 
 let coasts = null;

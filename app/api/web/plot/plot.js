@@ -64,11 +64,11 @@ export class Plot {
       if (dense.includes(layer)) this.#density.paint(context, layer);
       else for (const track of layer.tracks) this.stroke(this.lineOf(track), layer.colour, 1.75);
     }
+    this.overlay?.(this);
     if (this.highlighted) {
       this.stroke(this.lineOf(this.highlighted), "surface", 5);
       this.stroke(this.lineOf(this.highlighted), "ink", 2);
     }
-    this.overlay?.(this);
     this.paintAbove?.();
     context.restore();
     canvas.ariaBusy = this.#density.update(dense) || this.#frame !== null;

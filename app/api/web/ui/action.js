@@ -1,5 +1,6 @@
 // One thing that a user can do: its fields, its button, its progress, its error and its curl command.
 
+import { explain } from "../api/client.js";
 import { curl } from "../api/curl.js";
 import { fill, h, prose } from "./dom.js";
 import { valuesOf } from "./fields.js";
@@ -17,7 +18,7 @@ export class Action {
    */
   constructor({ title, hint, fields, label, busyText, isPrimary, call, run }) {
     [this.#call, this.#run, this.#busyText] = [call, run, busyText];
-    this.submit = h(isPrimary ? "button.primary" : "button", label);
+    this.submit = h(isPrimary ? "button.primary" : "button", { disabled: true }, label);
     this.cancel = h(
       "button",
       { type: "button", hidden: true, onclick: () => this.#controller?.abort() },
@@ -46,7 +47,7 @@ export class Action {
         "div.buttons",
         this.submit,
         this.cancel,
-        h("details.curl", h("summary", "curl"), h("div.command", this.command, copy)),
+        h("details.curl", { hidden: true }, h("summary", "curl"), h("div.command", this.command, copy)),
       ),
       this.bar,
       this.status,
@@ -81,7 +82,7 @@ export class Action {
       outcome = await this.#run(call, { signal: controller.signal, progress });
     } catch (error) {
       if (error.name === "AbortError") outcome = "Cancelled.";
-      else failure = error.message;
+      else failure = explain(error);
     }
     if (this.#controller !== controller) return;
     this.#controller = null;

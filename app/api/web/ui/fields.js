@@ -10,7 +10,7 @@ export const textField = (label, name, attributes) =>
 export const numberField = (label, name, attributes) =>
   textField(label, name, { type: "number", step: "any", ...attributes });
 
-/** `choices` are [value, text] pairs. */
+/** A choice is a [value, text] pair, or a string that is both. */
 export function selectField(label, name, choices = [], attributes = {}) {
   const field = labelled(label, h("select", { name, ...attributes }));
   offer(field, choices);
@@ -27,9 +27,11 @@ export const moreFields = (...fields) =>
 
 /** Replace a select field's choices, and keep or set the chosen one where it is among them. */
 export function offer({ control }, choices, chosen = control.value) {
+  const option = ([value, text = value]) =>
+    h("option", { value, selected: `${value}` === `${chosen}` }, text);
   fill(
     control,
-    choices.map(([value, text]) => h("option", { value, selected: `${value}` === `${chosen}` }, text)),
+    choices.map((choice) => option([choice].flat())),
   );
 }
 

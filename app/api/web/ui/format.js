@@ -36,4 +36,5 @@ export function methodName({ method, representation }) {
   return `${METHODS[method] ?? method}${representation ? ` on ${representation === "gates" ? "normal lines" : representation}` : ""}`;
 }
 
+export const versionName = ({ version, settings }) => `${version}: ${methodName(settings)}`;
 export const datasetName = (dataset) => dataset.name ?? dataset.id;

@@ -1,16 +1,17 @@
 // Versions of a flow side by side: a map of each, and its scores.
 
 import { ask } from "../api/client.js";
-import { browseFlows, datasetCall, samplesCall, smoothStepS } from "../api/flows.js";
+import { browseFlows, datasetCall, samplesCall, smoothStepS } from "../api/catalogue.js";
 import { TrackMap } from "../plot/map.js";
 import { Layer } from "../plot/tracks.js";
 import { Action } from "../ui/action.js";
 import { fill, h, prose } from "../ui/dom.js";
 import { checkField, offer, selectField } from "../ui/fields.js";
-import { count, datasetName, methodName, number } from "../ui/format.js";
+import { count, datasetName, methodName, number, versionName } from "../ui/format.js";
 import { Stage, heading, layout, notes, simulatedBadge } from "../ui/parts.js";
 import { fitAction } from "./fit.js";
-import { QUESTIONS, answerTo } from "./scores.js";
+import { noFlowsYet } from "./flow-report.js";
+import { QUESTIONS, answerTo, caution } from "./scores.js";
 
 const MOST_COLUMNS = 4;
 const SAMPLES_DRAWN = 500;
@@ -90,11 +91,7 @@ export function compareView() {
   async function show(signal, named) {
     flow = await browseFlows(signal, named, flow.name);
     const { name, versions, datasets } = flow;
-    offer(
-      names,
-      flow.names.map((other) => [other, other]),
-      name,
-    );
+    offer(names, flow.names, name);
     offer(reference, [
       ["", "Its own held-out flights"],
       ...datasets.map((dataset) => [dataset.id, datasetName(dataset)]),
@@ -103,19 +100,12 @@ export function compareView() {
     const isNew = state !== shownAs;
     shownAs = state;
     if (isNew) {
-      const tick = ({ version, settings }, i) =>
-        checkField(`${version}: ${methodName(settings)}`, { checked: i < 3 });
+      const tick = (version, i) => checkField(versionName(version), { checked: i < 3 });
       fill(ticks, h("legend", `Versions, up to ${MOST_COLUMNS}`), versions.map(tick));
       reference.control.value = "";
     }
     for (const action of [compare, fit]) action.refresh();
-    if (!name)
-      return stage.showEmpty(
-        "No flows yet",
-        "Add ",
-        h("a", { href: "#tracks" }, "a file of tracks"),
-        ", and fit a flow on it.",
-      );
+    if (!name) return stage.showEmpty(...noFlowsYet());
     const facts = [
       count(versions.length, "version"),
       versions.length === 1 && "fit another, by another method, to see them side by side",
@@ -178,7 +168,7 @@ function scoreSheet(versions, scores, dataset, [referenceMap, ...maps]) {
         ),
       ),
     ),
-    notes([...new Set(scores.flatMap((score) => score.notes))]),
+    notes([...new Set(scores.flatMap((score) => [...score.notes, caution(score)]))]),
   ];
 }
 

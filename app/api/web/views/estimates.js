@@ -1,7 +1,7 @@
 // Cost index and payload of one flight: a dropped plan, or the optimal flight between two airports.
 
 import { ask, list } from "../api/client.js";
-import { datasetCall } from "../api/flows.js";
+import { datasetCall, uploadCall } from "../api/catalogue.js";
 import { Layer } from "../plot/tracks.js";
 import { Action } from "../ui/action.js";
 import { prose } from "../ui/dom.js";
@@ -27,7 +27,7 @@ export function estimatesView() {
     label: "Read it again",
     busyText: "Reading",
     fields: file,
-    call: () => file.file && { path: "datasets", query: { name: file.file.name }, file: file.file },
+    call: () => uploadCall(file.file),
     async run(call, { signal }) {
       optimise.reset();
       const dataset = await ask(call, signal);
@@ -63,10 +63,10 @@ export function estimatesView() {
         }),
       ),
     ],
-    call: ({ payload, ...flight }) =>
-      types && {
+    call: ({ payload, ...given }) =>
+      given.aircraft && {
         path: "trajectories",
-        json: { ...flight, payload_fraction: shareOf(payload), weather: weather.control.value || undefined },
+        json: { ...given, payload_fraction: shareOf(payload), weather: weather.control.value || undefined },
       },
     async run(call, { signal }) {
       upload.reset();
@@ -84,6 +84,7 @@ export function estimatesView() {
   ]);
   const weather = selectField("Weather", "weather", [], { onchange: () => optimise.refresh() });
   const estimator = selectField("Estimator", "estimator");
+  for (const field of [flight, weather, estimator]) field.hidden = true; // until there is a choice
   const estimate = new Action({
     title: "Estimate",
     label: "Estimate",
@@ -106,26 +107,25 @@ export function estimatesView() {
     },
     async run(call, { signal }) {
       const track = plan.tracks[Math.max(0, flight.control.selectedIndex)];
-      const code = call.json.aircraft ?? track.labels.aircraft;
-      try {
-        report.show(
-          await ask(call, signal),
-          track,
-          types.find((other) => other.code === code?.toUpperCase()),
-          plan.truth,
-        );
-        stage.show();
-      } catch (error) {
+      const found = await ask(call, signal).catch((error) => {
         if (!signal.aborted) stage.showEmpty(`No estimate for ${track.id}`, prose(error.message));
         throw error;
-      }
+      });
+      types ??= await list("aircraft", signal);
+      report.show(
+        found,
+        track,
+        types.find(({ code }) => code === found.aircraft),
+        plan.truth,
+      );
+      stage.show();
     },
   });
 
   function adopt(next, assumed) {
     plan = next;
     flight.hidden = plan.tracks.length === 1;
-    offer(flight, flight.hidden ? [] : plan.tracks.map((track) => [track.id, `${track.id}`]));
+    offer(flight, flight.hidden ? [] : plan.tracks.map((track) => `${track.id}`));
     type.control.value = "";
     assume.control.value = assumed;
     estimate.start();
@@ -137,16 +137,15 @@ export function estimatesView() {
       ["", "The plan's own, or none"],
       ...files.map(({ id, periods }) => [id, `${periods[0].start.slice(0, 10)} (${id})`]),
     ]);
-    offer(estimator, [["", "The engine, inverted"], ...trained.map(({ name }) => [name, name])]);
+    offer(estimator, [["", "The engine, inverted"], ...trained.map(({ name }) => name)]);
     [weather.hidden, estimator.hidden] = [!files.length, !trained.length];
-    if (types) return;
-    types = await list("aircraft", signal);
+    if (aircraft.control.length) return;
+    types ??= await list("aircraft", signal);
     const choices = types.map(({ code, name }) => [code, `${code}: ${name}`]);
     offer(aircraft, choices, "A320");
     offer(type, [["", "The plan's own"], ...choices]);
-    flight.hidden = true;
-    for (const action of [upload, estimate]) action.refresh();
-    if (!file.file) optimise.start();
+    if (file.file) optimise.refresh();
+    else optimise.start();
   }
 
   const element = layout({

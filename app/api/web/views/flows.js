@@ -1,7 +1,7 @@
 // One version of a flow: its samples as they stream in, over the flights that it learnt from.
 
 import { ask, path } from "../api/client.js";
-import { browseFlows, datasetCall, isSameVersion, samplesCall, smoothStepS } from "../api/flows.js";
+import { browseFlows, datasetCall, isSameVersion, samplesCall, smoothStepS } from "../api/catalogue.js";
 import { normalLinesOverlay } from "../plot/normal-lines.js";
 import { Scene, legendSwitch } from "../plot/scene.js";
 import { Layer, MOST_TRACKS } from "../plot/tracks.js";
@@ -9,10 +9,10 @@ import { Action } from "../ui/action.js";
 import { fill, h } from "../ui/dom.js";
 import { downloadAction } from "../ui/download.js";
 import { numberField, offer, row, selectField } from "../ui/fields.js";
-import { count, datasetName, methodName, number } from "../ui/format.js";
-import { Stage, card, flightButton, heading, layout, simulatedBadge, table } from "../ui/parts.js";
+import { count, versionName } from "../ui/format.js";
+import { Stage, layout } from "../ui/parts.js";
 import { fitAction } from "./fit.js";
-import { scoreFigures } from "./scores.js";
+import { fitReport, flowHeading, noFlowsYet } from "./flow-report.js";
 
 const REAL_OPACITY = 0.7; // the synthetic flights show through
 
@@ -31,7 +31,7 @@ export function flowsView() {
     onchange: (event) => (location.hash = `flows/${event.target.value}`),
   });
   const numbers = selectField("Version", null, [], {
-    onchange: (event) => (location.hash = `flows/${version.name}/${event.target.value}`),
+    onchange: (event) => (location.hash = `flows/${names.control.value}/${event.target.value}`),
   });
   const draw = new Action({
     title: "Synthetic flights",
@@ -94,35 +94,24 @@ export function flowsView() {
   });
 
   async function show(signal, named, numbered) {
-    const { names: all, name, versions } = await browseFlows(signal, named, version?.name);
-    offer(
-      names,
-      all.map((other) => [other, other]),
-      name,
-    );
-    const wanted = named ? Number(numbered) : name === version?.name && version?.version;
-    const chosen = versions.find((other) => other.version === wanted) ?? versions[0];
-    if (numbered && chosen.version !== wanted)
-      await ask({ path: path`flows/${name}/versions/${numbered}` }, signal); // says why not
-    offer(
-      numbers,
-      versions.map((other) => [other.version, `${other.version}: ${methodName(other.settings)}`]),
-      chosen?.version,
-    );
+    const flow = await browseFlows(signal, named, version?.name);
+    const isSameFlow = !named && flow.name === version?.name;
+    const wanted = isSameFlow ? version?.version : Number(numbered);
+    const chosen = flow.versions.find((other) => other.version === wanted) ?? flow.versions[0];
+    const numberChoices = flow.versions.map((other) => [other.version, versionName(other)]);
+    offer(names, flow.names, flow.name);
+    offer(numbers, numberChoices, chosen?.version);
+    if (numbered && chosen.version !== wanted) {
+      await ask({ path: path`flows/${named}/versions/${numbered}` }, signal); // the server says why not
+    }
     const isNew = !isSameVersion(chosen, version);
     if (chosen && isNew) [stepS, real, samples] = [await smoothStepS(chosen, signal), null, null];
     version = chosen;
     for (const action of [draw, download, fit]) action.refresh();
-    if (!version)
-      return stage.showEmpty(
-        "No flows yet",
-        "Add ",
-        h("a", { href: "#tracks" }, "a file of tracks"),
-        ", and fit a flow on it.",
-      );
+    if (!version) return stage.showEmpty(...noFlowsYet());
     stage.show();
     if (!isNew) return;
-    fill(title, describe(version));
+    fill(title, flowHeading(version));
     fill(report, fitReport(version, scene));
     scene.map.reframe();
     draw.start();
@@ -132,50 +121,4 @@ export function flowsView() {
     element: layout({ first: draw.element, stage: stage.element, later: [download.element, fit.element] }),
     show,
   };
-}
-
-function describe({ name, version, settings, flights, training, simulated, altitude_reference: altitude }) {
-  const source = training ? `of ${datasetName(training)}` : "that this server does not have";
-  const facts = [
-    `Version ${version}`,
-    methodName(settings),
-    `fitted on ${count(flights, "flight")} ${source}`,
-    `${settings.dimensions}D`,
-    altitude !== "unknown" && `${altitude} altitude`,
-  ];
-  return heading(name, facts, simulated && simulatedBadge());
-}
-
-function fitReport({ name, scores, left_out: leftOut, outliers, candidates, settings }, scene) {
-  const flights = (title, listed) =>
-    listed.length > 0 &&
-    card(
-      title,
-      table(
-        ["Flight", "Why"],
-        listed.map(({ flight, reason }) => [flightButton(flight, () => scene.pick(flight)), reason]),
-      ),
-    );
-  const tried = candidates.map((candidate) => [
-    methodName(candidate.settings) +
-      (candidate.settings.components ? `, ${count(candidate.settings.components, "component")}` : ""),
-    number(candidate.auc, 2),
-    number(candidate.novelty, 2),
-    number(candidate.loss, 2),
-  ]);
-  return [
-    card(
-      `How it does on ${count(scores.reference_flights, "flight")} that it had not seen`,
-      scoreFigures(scores),
-      h("a", { href: `#compare/${name}` }, "All scores, beside the other versions"),
-    ),
-    flights(`${count(leftOut.length, "flight")} left out of the fit`, leftOut),
-    settings.outliers === "keep" &&
-      flights(`${count(outliers.length, "atypical flight")}, kept in the fit`, outliers),
-    tried.length > 0 &&
-      card(
-        "What the fit tried",
-        table(["Method", "#Classifier AUC", "#Novelty", "#Loss (lower is better)"], tried),
-      ),
-  ];
 }

@@ -4,20 +4,25 @@ import { h } from "../ui/dom.js";
 import { number, percent } from "../ui/format.js";
 import { figure } from "../ui/parts.js";
 
+const FEW_FLIGHTS = 50;
+
 const twoPlaces = (value) => number(value, 2);
 
 /** [grade, answer] of the first step whose bound the value is under. */
 const stepped = (value, ...steps) => steps.find(([bound]) => value < bound).slice(1);
 
-const toldApart = ({ value }) =>
-  stepped(
-    value,
-    [0.3, "poor", "They look like copies"],
-    [0.62, "good", "Hardly"],
-    [0.78, "fair", "Sometimes"],
-    [0.93, "poor", "Mostly"],
-    [Infinity, "poor", "Nearly always"],
+// Held-out flights are picked to be like the others, so real ones may score under 0.5: that is then the mark.
+function toldApart({ value, real }) {
+  if (value >= 0.93) return ["poor", "Nearly always"];
+  const lead = value - Math.min(real ?? 0.5, 0.5);
+  return stepped(
+    lead,
+    [-0.2, "poor", "They look like copies"],
+    [0.15, "good", "Hardly"],
+    [0.33, "fair", "Sometimes"],
+    [Infinity, "poor", "Mostly"],
   );
+}
 
 export const QUESTIONS = {
   auc: {
@@ -89,6 +94,9 @@ export function answerTo(name, scores) {
   const real = score.real === null ? "" : `; real flights ${text(score.real)}`;
   return [h(`span.grade.${grade}`, words), `${measure} ${text(score.value)}${real}`];
 }
+
+export const caution = ({ reference_flights: flights }) =>
+  flights < FEW_FLIGHTS && "So few real flights give only rough answers, and may hide a difference.";
 
 export function scoreFigures(scores) {
   const names = ["auc", "novelty", "coverage", "flyable"];

@@ -1,7 +1,7 @@
 // Datasets: add a file, see its flights and what was left out, extract movements, fit a flow.
 
 import { ask, list, path } from "../api/client.js";
-import { datasetCall } from "../api/flows.js";
+import { datasetCall, uploadCall } from "../api/catalogue.js";
 import { Scene } from "../plot/scene.js";
 import { Layer } from "../plot/tracks.js";
 import { Action } from "../ui/action.js";
@@ -28,8 +28,7 @@ export function tracksView() {
     label: "Read it again",
     busyText: "Reading",
     fields: [file, readingOptions()],
-    call: (options) =>
-      file.file && { path: "datasets", query: { name: file.file.name, ...options }, file: file.file },
+    call: (options) => uploadCall(file.file, options),
     async run(call, work) {
       const added = await ask(call, work.signal);
       location.hash = `tracks/${added.id}`;
@@ -46,7 +45,7 @@ export function tracksView() {
     fields: picker,
     call: () => dataset && datasetCall(dataset.id),
     async run(call, work) {
-      const layer = new Layer(dataset.format === "simulated" ? "Simulated flights" : "Flights", "real", {});
+      const layer = new Layer(dataset.simulated ? "Simulated flights" : "Flights", "real", {});
       scene.show([layer]);
       scene.map.reframe();
       await layer.stream(call, work.signal, () => {
@@ -145,7 +144,7 @@ function describe(dataset) {
     dataset.altitude_reference !== "unknown" && `${dataset.altitude_reference} altitude`,
     dataset.source ?? `read as ${dataset.format} on ${utc(dataset.created_at)}`,
   ];
-  return heading(datasetName(dataset), facts, dataset.format === "simulated" && simulatedBadge());
+  return heading(datasetName(dataset), facts, dataset.simulated && simulatedBadge());
 }
 
 function readingReport(dataset) {

@@ -1,4 +1,4 @@
-// What the views of flows share: choosing one, and the calls that draw a version beside its dataset.
+// The calls on flows and datasets that several views make.
 
 import { roundStep } from "../plot/plot.js";
 import { ask, list, path } from "./client.js";
@@ -42,3 +42,6 @@ export const datasetCall = (id, query) => ({
   path: path`datasets/${id}/trajectories`,
   query: { ...query, format: "ndjson" },
 });
+
+export const uploadCall = (file, options) =>
+  file && { path: "datasets", query: { name: file.name, ...options }, file };
