@@ -13,17 +13,13 @@ from app.core.types import Floats
 from app.core.units import GRAVITY_MS2, MS_PER_KT
 from app.performance import dynamics
 from app.performance.aircraft import Aircraft
-from app.performance.atmosphere import isa_temperature_k, pressure_pa, speed_of_sound_ms
+from app.performance.atmosphere import isa_temperature_k, speed_of_sound_ms
 from app.performance.tables import Tables
 
 _LEGS = 40
 _WIDEST_GAP = 0.5  # of a track's length, between its ends
+_WIDEST_GAP_IN_HEIGHT_M = 1_500.0
 _AIRLINER_SPEEDS_MS = (90 * MS_PER_KT, 400 * MS_PER_KT)
-# The model's drag is that of a clean wing. Flaps are taken to run out as more lift is asked for, and to add
-# this to the drag coefficient; a slow descent is a final approach, with landing flaps and the gear down.
-_FLAP_LIFT, _FLAP_DRAG = (0.75, 1.2), (0.0, 0.02)
-_LANDING_LIFT, _LANDING_DRAG = (1.0, 1.4), (0.0, 0.06)
-_DESCENDING_MS = -2.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +35,7 @@ class Circuits:
     def of(cls, flights: Flights) -> "Circuits":
         """From leaving a place on the approach to passing it again. Tracks that never come back are left out.
 
-        A track that ends short of its start gets a straight last leg, and one that ends past it loses the overlap.
+        A track that ends short of its start gets a straight last leg; one that ends past it is trimmed.
         """
         if not flights.is_4d:
             raise InvalidInputError(
@@ -51,7 +47,7 @@ class Circuits:
             if len(circuits.duration_s) > len(flights) / 2:
                 return circuits
         raise InvalidInputError(
-            "These flights are not airliners' go-arounds: most do not come back to where they start, at 90 to "
+            "These are not airliners' go-arounds: most do not come back to where they start, at 90 to "
             "400 kt. Use the flights of an extraction of kind go_around, or a flow fitted on them."
         )
 
@@ -65,6 +61,7 @@ class Circuits:
         length_m = np.abs(legs).clip(min=1)
         speed_ms = length_m.mean(axis=1) / step_s[:, 0]
         returns = np.abs(gap[:, 0]) < _WIDEST_GAP * length_m.sum(axis=1)
+        returns &= np.abs(tracks.altitude_m[:, -1] - tracks.altitude_m[:, 0]) < _WIDEST_GAP_IN_HEIGHT_M
         returns &= (_AIRLINER_SPEEDS_MS[0] < speed_ms) & (speed_ms < _AIRLINER_SPEEDS_MS[1])
 
         first, last = legs[:, :1], legs[:, -1:]
@@ -87,25 +84,25 @@ class Circuits:
         """In ISA and calm air, each flight at its own mass."""
         speed_ms, mass_kg = (self.length_m / self.duration_s).clip(*_AIRLINER_SPEEDS_MS), mass_kg[:, None]
         mach = speed_ms / speed_of_sound_ms(isa_temperature_k(self.altitude_m))
-        unit_n = 0.7 * pressure_pa(self.altitude_m) * mach**2 * aircraft["wing_area_m2"]
-        lift, climb_ms = mass_kg * GRAVITY_MS2 / unit_n, self.rise_m / self.duration_s
-        extra_drag = np.interp(lift, _FLAP_LIFT, _FLAP_DRAG)
-        extra_drag += np.interp(lift, _LANDING_LIFT, _LANDING_DRAG) * (climb_ms < _DESCENDING_MS)
+        climb_ms = self.rise_m / self.duration_s
         acceleration_ms2 = (np.roll(speed_ms, -1, 1) - np.roll(speed_ms, 1, 1)) / (2 * self.duration_s)
-        extra_n = extra_drag * unit_n + mass_kg * (GRAVITY_MS2 * climb_ms / speed_ms + acceleration_ms2)
-        flow_kg_s = _flows_kg_s(aircraft.tables, mass_kg[:, 0].copy(), self.altitude_m, mach, extra_n)
+        surplus_n = mass_kg * (GRAVITY_MS2 * climb_ms / speed_ms + acceleration_ms2)
+        flow_kg_s = _flows_kg_s(aircraft.tables, mass_kg[:, 0].copy(), self.altitude_m, mach, surplus_n)
         return (flow_kg_s * self.duration_s).sum(axis=1)
 
 
 @kernel
-def _flows_kg_s(tables: Tables, mass_kg: Floats, altitude_m: Floats, mach: Floats, extra_n: Floats) -> Floats:
-    """The fuel flow that overcomes the clean drag and `extra_n`."""
+def _flows_kg_s(
+    tables: Tables, mass_kg: Floats, altitude_m: Floats, mach: Floats, surplus_n: Floats
+) -> Floats:
+    """The fuel flow that overcomes the drag, with flaps where they are needed, and leaves `surplus_n`."""
     flows = np.empty_like(mach)
     for flight in range(mach.shape[0]):
         for leg in range(mach.shape[1]):
             at_m, speed = altitude_m[flight, leg], mach[flight, leg]
             drag_n = dynamics.forces_n(tables, mass_kg[flight], at_m, speed, 0.0)[0]
+            drag_n += dynamics.approach_drag_n(tables, mass_kg[flight], at_m, speed)
             flows[flight, leg] = dynamics.fuel_flow_kg_s(
-                tables, drag_n + extra_n[flight, leg], at_m, speed, 0.0
+                tables, drag_n + surplus_n[flight, leg], at_m, speed, 0.0
             )
     return flows

@@ -25,8 +25,8 @@ from app.services.work import Work, task
 from app.store import Store
 
 MOST_STREAMED, MOST_IN_A_JOB = 20_000, 500_000  # flights
-LABELS = ("callsign", "aircraft", "origin", "destination")
 
+_LABELS = ("callsign", "aircraft", "origin", "destination")
 _FLIGHTS_A_CHUNK = 8
 _FLIGHTS_A_PART, _MOST_PARTS = 64, 500
 _COMMONEST_ERRORS = 10
@@ -38,7 +38,7 @@ class BatchJob(Schema):
     dataset: Name
     aircraft: str | None
     options: EstimateOptions
-    skipped: list[SkippedFlight] = []
+    skipped: list[SkippedFlight]  # what the reader left out of a file
 
 
 class BatchPart(Schema):
@@ -178,8 +178,8 @@ def _check_has_rows(store: Store, job_id: str) -> None:
     job, record = store.jobs.get(job_id), store.results.find(job_id)
     if record is None or "batch_rows" not in record.description:
         raise NotFoundError(
-            f"Job {job_id!r} ({job.task}, {job.state}) has no rows. Use a batch that succeeded, and whose rows "
-            "were not deleted."
+            f"Job {job_id!r} ({job.task}, {job.state}) has no rows. Use a batch that succeeded, and whose "
+            "rows were not deleted."
         )
 
 
@@ -199,7 +199,7 @@ def _with_type(flights: Flights, aircraft: str | None) -> Flights:
 
 def _row(estimating: Estimating, flights: Flights, index: int) -> Json:
     row: Json = {"flight": str(flights.ids[index])}
-    row |= {name: flights.labels[name][index] or None if name in flights.labels else None for name in LABELS}
+    row |= {name: flights.labels[name][index] or None for name in _LABELS if name in flights.labels}
     if flights.start_epoch_s is not None and np.isfinite(start_s := flights.start_epoch_s[index]):
         row["start_time"] = f"{np.datetime64(round(start_s), 's')}Z"
     try:
@@ -212,9 +212,7 @@ def _row(estimating: Estimating, flights: Flights, index: int) -> Json:
 
 
 def _skipped_rows(skipped: list[SkippedFlight]) -> Rows:
-    return [
-        {"flight": skip.flight, "error": f"The flight could not be read: {skip.reason}."} for skip in skipped
-    ]
+    return [{"flight": skip.flight, "error": f"The flight is unreadable: {skip.reason}."} for skip in skipped]
 
 
 def _with_running_totals(chunks: Iterable[Rows]) -> Iterator[Rows]:

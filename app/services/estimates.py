@@ -69,7 +69,7 @@ class Estimating:
             trained, record = load_estimator(store, options.estimator, options.estimator_version)
             self.options = options.model_copy(update={"estimator_version": record.version})
             self._believe = trained.believe
-            self._notes.append(f"Version {record.version} of the estimator '{record.name}' was used.")
+            self._notes.append(f"Version {record.version} of the estimator '{options.estimator}' was used.")
 
     def __call__(self, flights: Flights, index: int) -> Estimate:
         """One flight of a set, of the type in its `aircraft` label. What it states of itself is only shown."""

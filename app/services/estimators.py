@@ -40,7 +40,7 @@ class EstimatorInfo(VersionInfo):
 
     settings: TrainRequest
     plans_used: int
-    """How many of the dataset's flights gave routes. Where they are few, each is flown in several weathers."""
+    """How many of the dataset's flights gave routes. If they are few, each is flown in several weathers."""
     features: int
     """How many the GBM reads of a flight, or each of the GCN's agents of its phase."""
     held_out_base_flights: int
@@ -81,13 +81,7 @@ def train_estimator(store: Store, request: TrainJob, work: Work) -> EstimatorInf
     for chunk in work.map(simulate_part, parts):
         chunks.append(chunk)
         work.progress(_CORPUS_SHARE * len(chunks) / len(parts))
-    scope = Scope(
-        aircraft=aircraft.code,
-        origin=bases.origin,
-        destination=bases.destination,
-        max_cost_index_kg_min=asked.max_cost_index_kg_min,
-        feature_set=asked.feature_set,
-    )
+    scope = Scope.of(aircraft, bases, asked)
     estimator, errors = train(
         scope,
         gather(chunks),

@@ -3,7 +3,6 @@
 import numpy as np
 from pydantic import Field
 
-from app.core.flights import Flights
 from app.core.types import Floats, Interval, Schema
 from app.core.units import M_PER_NM
 from app.estimation.priors import usual_payload
@@ -16,7 +15,8 @@ from app.store import Store
 
 _USUAL_FLIGHTS, _MOST_FLIGHTS = 1_000, 5_000
 _DRAWS = 2_000
-_FUEL_ERROR = 0.1  # one standard deviation: the model is made for cruise, and the flap schedule is a guess
+# Poll-Schumann is made for cruise. Below 8,000 ft, an A320's recorder shows 17% more fuel.
+_LOW_LEVEL_FUEL, _FUEL_ERROR = 1.17, 0.12  # the error is one standard deviation
 
 
 class GoAroundRequest(Schema):
@@ -52,23 +52,22 @@ class GoAroundCost(Schema):
 def price_go_around(store: Store, request: GoAroundRequest) -> GoAroundCost:
     aircraft = find_aircraft(store, request.aircraft)
     source, pinned = open_source(store, request.go_arounds, default_n=_USUAL_FLIGHTS)
-    flights: Flights = source.take(np.arange(0, len(source), -(-len(source) // _MOST_FLIGHTS)))
+    flights = source.take(np.arange(0, len(source), -(-len(source) // _MOST_FLIGHTS)))
     circuits = Circuits.of(flights)
     count, rng = len(circuits.duration_s), np.random.default_rng(0)
 
-    payload = rng.normal(*usual_payload(aircraft), count).clip(0, 1)
-    if request.payload_fraction is not None or count == 1:
-        payload[:] = (
-            usual_payload(aircraft)[0] if request.payload_fraction is None else request.payload_fraction
-        )
-    fuel_kg = circuits.fuel_kg(aircraft, aircraft.landing_mass_kg(payload))
+    given = request.payload_fraction
+    usual, spread = usual_payload(aircraft) if given is None else (given, 0.0)
+    deviations = rng.normal(size=count)
+    payload = (usual + spread * (deviations - deviations.mean())).clip(0, 1)
+    fuel_kg = _LOW_LEVEL_FUEL * circuits.fuel_kg(aircraft, aircraft.landing_mass_kg(payload))
     extras = np.array([fuel_kg, circuits.duration_s.sum(axis=1), circuits.length_m.sum(axis=1)])
     factors = np.ones((3, _DRAWS))
     factors[0] += _FUEL_ERROR * rng.normal(size=_DRAWS)
     mean = extras.mean(axis=1)
     means = mean[:, None] + extras.std(axis=1)[:, None] / np.sqrt(count) * rng.normal(size=_DRAWS)
     notes = [
-        "Each track is closed onto its own start, since without the go-around the flight would have landed from there.",
+        "Each track is closed onto its own start, from where the flight would otherwise have landed.",
         "The air is ISA and calm, so ground speed is taken for airspeed. Flaps and gear follow the speed.",
         f"The {aircraft.code} flies the tracks as they are, with its reserves on board.",
     ]

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from app.core.errors import InvalidInputError
 from app.core.types import Schema
 from app.formats.readers.unpacking import unpacked
 from app.formats.weather.reader import WeatherFormat, read_weather, recognise
@@ -43,8 +44,10 @@ class WeatherInfo(Coverage, ItemInfo):
 
 
 def import_weather(store: Store, path: Path) -> WeatherInfo:
-    with unpacked(path) as plain:
-        format_name, field = recognise(plain), read_weather(plain)
+    with unpacked(path) as files:
+        if len(files) != 1:
+            raise InvalidInputError("The archive holds several files. Send the one with the pressure levels.")
+        format_name, field = recognise(files[0]), read_weather(files[0])
     coverage = _describe(field, format_name)
     return WeatherInfo.of(store.weather.add(field.to_artefact(), coverage.model_dump(mode="json")))
 

@@ -103,9 +103,9 @@ def test_truncated_netcdf_is_refused(tmp_path, file_format):
 
 
 def test_other_files_are_named_as_such(tmp_path):
-    for content, cause in [(b"", "neither"), (b"time,u,v", "neither"), (b"PK\x03\x04", "ZIP")]:
+    for content in (b"", b"time,u,v"):
         (tmp_path / "file").write_bytes(content)
-        with pytest.raises(InvalidInputError, match=cause):
+        with pytest.raises(InvalidInputError, match="neither GRIB nor NetCDF"):
             read_weather(tmp_path / "file")
 
 

@@ -29,6 +29,7 @@ from app.services.estimates import EstimateMethod, EstimateOptions
 from app.services.go_around_cost import GoAroundCost, GoAroundRequest, price_go_around
 
 _FILE = file_body(orjson.dumps([EXAMPLE_PLAN]).decode(), required=False)
+_TAXI = Taxi.model_validate({})
 _ROWS: dict[str, Any] = {
     "response_class": Response,
     "responses": {200: {"content": {WRITERS[name].media_type: {} for name in ("ndjson", "csv", "parquet")}}},
@@ -44,8 +45,8 @@ class BatchQuery(EstimateMethod, ReadOptions):
     """By default each type's typical value."""
     baseline_payload_fraction: float | None = Field(None, ge=0, le=1)
     """By default each type's typical value."""
-    taxi_out_s: float = Field(Taxi().out_s, ge=0, le=4 * 3600)
-    taxi_in_s: float = Field(Taxi().in_s, ge=0, le=4 * 3600)
+    taxi_out_s: float = Field(_TAXI.out_s, ge=0, le=4 * 3600)
+    taxi_in_s: float = Field(_TAXI.in_s, ge=0, le=4 * 3600)
 
     @property
     def options(self) -> EstimateOptions:

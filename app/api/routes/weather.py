@@ -11,7 +11,7 @@ router = make_router("/weather", "Weather")
 
 @router.post("", status_code=201, openapi_extra=file_body(), summary="Upload a GRIB or NetCDF file")
 def upload_weather(store: StoreDep, file: Upload) -> WeatherInfo:
-    """Winds and temperatures on pressure levels, as ERA5, GFS and IFS give them; gzipped or not.
+    """Winds and temperatures on pressure levels, as ERA5, GFS and IFS give them; plain, gzipped or zipped.
 
     Send the reply's `id` as `weather` in a call for a trajectory, a prediction or an estimate.
     """

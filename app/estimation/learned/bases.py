@@ -94,8 +94,8 @@ class BaseFlights:
         ]
         if not windows:
             raise InvalidInputError(
-                f"No weather file covers the {duration_s / 3600:.1f} hours that this flight can take. Upload a "
-                "longer period, or leave `weather` out for synthetic weather."
+                f"No weather file covers the {duration_s / 3600:.1f} hours that this flight can take. "
+                "Upload a longer period, or leave `weather` out for synthetic weather."
             )
         filed = [
             (field, filed_s, filed_s) for field, first_s, last_s in windows if first_s <= filed_s <= last_s

@@ -11,7 +11,6 @@ from app.core.artefact import Artefact
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.types import Bools, Floats, Ints, Progress
-from app.estimation import priors
 from app.estimation.learned.bases import BaseFlights
 from app.estimation.learned.domain import traits_of
 from app.estimation.learned.features import Features
@@ -29,6 +28,13 @@ Kind = Grade | Literal["grid"]
 
 _KINDS: tuple[Kind, ...] = ("grid", *get_args(Grade))
 _ROUGH_SHARE, _LEAST_ROUGH = 1 / 6, 24  # noisy flights hold less to learn, so fewer are flown
+_REAL_DEVIATIONS = {
+    "drag_factor": (0.92, 1.08),
+    "thrust_factor": (0.8, 1.1),
+    "climb_cas_offset_ms": (-28.0, 12.0),
+    "descent_cas_offset_ms": (-40.0, 20.0),
+    "mach_offset": (-0.025, 0.025),
+}
 
 
 @dataclass(frozen=True)
@@ -58,7 +64,7 @@ def simulate(
     settings: TrainSettings,
     progress: Progress,
 ) -> Artefact:
-    """The examples of some base flights, a part for each kind. How the indexes are grouped changes nothing."""
+    """The examples of some base flights, a part for each kind. How the indexes are grouped is no matter."""
     parts: dict[str, list[Examples]] = {}
     for index in indexes:
         progress(0)
@@ -118,18 +124,15 @@ def _targets(kind: Kind, settings: TrainSettings, rng: np.random.Generator) -> F
 
 
 def _deviations(kind: Kind, count: int, rng: np.random.Generator) -> Deviations:
-    """Half of the operational flights stray from the model as far as the default estimator expects real ones to."""
+    """Half of the operational flights stray further, as real aircraft and other planners do."""
     drawn = draw_deviations(count, rng, operational=kind != "econ")
     if kind == "econ":
         return drawn
-    real = next(style for style in priors.STYLES if style.foreign)
-    means, spreads = priors.offsets(real)
-    drag, thrust, climb_ms, _, descent_ms, _, mach = (
-        means + spreads * rng.normal(size=(count, 7)).clip(-2, 2)
-    ).T
-    wider = vars(Deviations(drag, thrust, climb_ms, descent_ms, mach, drawn.highest_m))
-    is_real = rng.random(count) < 0.5
-    return Deviations(**{name: np.where(is_real, wider[name], own) for name, own in vars(drawn).items()})
+    wider = {name: rng.uniform(low, high, count) for name, (low, high) in _REAL_DEVIATIONS.items()}
+    strays = rng.random(count) < 0.5
+    return replace(
+        drawn, **{name: np.where(strays, far, getattr(drawn, name)) for name, far in wider.items()}
+    )
 
 
 def _only_feasible(optimal: OptimalFlights) -> OptimalFlights:

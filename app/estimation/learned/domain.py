@@ -86,7 +86,7 @@ class Domain:
                 ]
                 return "its {} is {}, and training covered {} to {}".format(name, *spelt)
         if not self.strangeness(traits) <= 1:
-            return "its speeds and rates of climb and descent do not go together as in any flight of the training"
+            return "its speeds and rates of climb and descent go together in no flight of the training"
         return None
 
     def to_artefact(self) -> Artefact:

@@ -10,12 +10,14 @@ from app.core.artefact import Artefact
 from app.core.errors import InvalidInputError
 from app.core.types import Floats, Interval, Schema
 from app.estimation.belief import Belief
-from app.estimation.learned.bases import is_near
+from app.estimation.inversion import invert
+from app.estimation.learned.bases import BaseFlights, is_near
 from app.estimation.learned.domain import Domain, traits_of
 from app.estimation.learned.features import Features, FeatureSet
 from app.estimation.learned.grades import DESCRIPTIONS, Grade, grades_for
 from app.estimation.learned.intervals import Calibration
 from app.estimation.learned.methods import METHODS, Regressor
+from app.estimation.learned.settings import TrainSettings
 from app.estimation.learned.variables import variables_of
 from app.estimation.priors import Assume
 from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, Aircraft
@@ -24,6 +26,7 @@ from app.performance.profiles import Profile
 
 _FUEL_ERRORS: dict[Grade, float] = {"exact": 0.003, "econ": 0.015, "operational": 0.03, "no_weather": 0.05}
 _NEAR_THE_TOP = 0.97  # of the highest cost index trained on
+_NEGLIGIBLE = (2.0, 0.02)  # in cost index and in payload
 _REMEDY = "Leave `estimator` out to use the default one, which needs no training, or train another."
 
 
@@ -36,6 +39,16 @@ class Scope(Schema):
     max_cost_index_kg_min: float
     feature_set: FeatureSet
 
+    @classmethod
+    def of(cls, aircraft: Aircraft, bases: BaseFlights, settings: TrainSettings) -> Self:
+        return cls(
+            aircraft=aircraft.code,
+            origin=bases.origin,
+            destination=bases.destination,
+            max_cost_index_kg_min=settings.max_cost_index_kg_min,
+            feature_set=settings.feature_set,
+        )
+
 
 @dataclass(frozen=True)
 class Specialist:
@@ -44,11 +57,6 @@ class Specialist:
     regressor: Regressor
     calibration: Calibration
     domain: Domain
-
-    def predict(self, features: Features, highest: Floats) -> Floats:
-        """The estimates, and their intervals' low and high ends, as (3, flight, target)."""
-        estimates = self.regressor.predict(features).clip(0, highest)
-        return np.clip([estimates, *self.calibration.bounds(estimates)], 0, highest)
 
 
 @dataclass(frozen=True)
@@ -60,22 +68,18 @@ class LearnedEstimator:
         self._check_scope(aircraft, profile)
         check_flyable(aircraft, profile)
         variables = variables_of([profile])
-        grade = self._choose_grade(traits_of(variables)[0], grades_for(profile, assume))
-        top_kg_min, features = self.scope.max_cost_index_kg_min, self.scope.feature_set.of(variables)
-        found = self.specialists[grade].predict(features, np.array([top_kg_min, 1.0]))[:, 0]
-        if not np.isfinite(found).all():
-            raise InvalidInputError(f"The estimator gives no number for this plan. {_REMEDY}")
-        notes = [f"The estimate and its intervals were learnt from {DESCRIPTIONS[grade]}."]
-        if found[2, 0] >= _NEAR_THE_TOP * top_kg_min:
-            found[2, 0] = min(3 * top_kg_min, MAX_COST_INDEX_KG_MIN)
-            notes.append(
-                f"The cost index may be above the {top_kg_min:g} kg/min that the estimator was trained up to. "
-                "It cannot tell higher ones apart, so the interval is opened upwards."
-            )
-        cost_index, payload = (Interval(value=value, low=low, high=high) for value, low, high in found.T)
-        return Belief.from_intervals(
-            aircraft, profile, cost_index, payload, _FUEL_ERRORS[grade], tuple(notes)
-        )
+        traits, features = traits_of(variables)[0], self.scope.feature_set.of(variables)
+        for grade in grades_for(profile, assume):
+            if objection := self.specialists[grade].domain.objection(traits):
+                continue
+            found, notes = self._read(grade, features)
+            checked = _checked(found, invert(aircraft, profile, assume)) if grade == "exact" else found
+            if checked is not None:
+                cost_index, payload = (Interval(value=v, low=low, high=high) for v, low, high in checked.T)
+                return Belief.from_intervals(
+                    aircraft, profile, cost_index, payload, _FUEL_ERRORS[grade], notes
+                )
+        raise InvalidInputError(f"The plan is outside the estimator's domain: {objection}. {_REMEDY}")
 
     def to_artefact(self) -> Artefact:
         specialists: dict[str, Artefact] = {
@@ -110,12 +114,37 @@ class LearnedEstimator:
         for verb, field, at in (("start", scope.origin, 0), ("end", scope.destination, -1)):
             if not is_near(field, profile.longitude_deg[at], profile.latitude_deg[at]):
                 raise InvalidInputError(
-                    f"The estimator was trained from {scope.origin.icao} to {scope.destination.icao}, and this "
-                    f"plan does not {verb} at {field.icao}. {_REMEDY}"
+                    f"The estimator was trained from {scope.origin.icao} to {scope.destination.icao}, and "
+                    f"this plan does not {verb} at {field.icao}. {_REMEDY}"
                 )
 
-    def _choose_grade(self, traits: Features, grades: tuple[Grade, ...]) -> Grade:
-        for grade in grades:
-            if (objection := self.specialists[grade].domain.objection(traits)) is None:
-                return grade
-        raise InvalidInputError(f"The plan is outside the estimator's domain: {objection}. {_REMEDY}")
+    def _read(self, grade: Grade, features: Features) -> tuple[Floats, tuple[str, ...]]:
+        """One flight's estimates with their low and high ends, as (3, target), and what to say of them."""
+        specialist, highest = self.specialists[grade], [self.scope.max_cost_index_kg_min, 1.0]
+        estimates = specialist.regressor.predict(features).clip(0, highest)
+        found = np.vstack([estimates, *specialist.calibration.bounds(estimates)]).clip(0, highest)
+        if not np.isfinite(found).all():
+            raise InvalidInputError(f"The estimator gives no number for this plan. {_REMEDY}")
+        learnt = f"The estimate and its intervals were learnt from {DESCRIPTIONS[grade]}."
+        if found[2, 0] < _NEAR_THE_TOP * highest[0]:
+            return found, (learnt,)
+        found[2, 0] = min(3 * highest[0], MAX_COST_INDEX_KG_MIN)
+        return found, (
+            learnt,
+            f"The cost index may be above the {highest[0]:g} kg/min that the estimator was trained up to. "
+            "It cannot tell higher ones apart, so the interval is opened upwards.",
+        )
+
+
+def _checked(found: Floats, inverted: Belief) -> Floats | None:
+    """Stretch the intervals over the default estimator's, or return None where that would double them.
+
+    An error of 2 kt in the wind, or a small derate, leaves a plan's features looking exact and moves the
+    estimate by several widths. The engine sees it in the detail of the legs.
+    """
+    value, low, high = found
+    least, most = np.quantile(
+        [inverted.cost_index_kg_min, inverted.payload_fraction.clip(0, 1)], [0.05, 0.95], axis=1
+    )
+    wider = np.array([value, np.minimum(low, least), np.maximum(high, most)])
+    return wider if (wider[2] - wider[1] <= 2 * (high - low) + _NEGLIGIBLE).all() else None

@@ -31,7 +31,7 @@ class FeatureSet(Schema):
     def width(self) -> int:
         """The number of features of each phase."""
         paper = (2 * self.variables + 1) * (_BANDS if self.method == "gcn" else 1)
-        return paper + self.physical_features * len(_PHYSICAL) * (SPANS + 1)
+        return paper + self.physical_features * (len(_PHYSICAL) * (SPANS + 1) + 1)
 
     def of(self, variables: Variables) -> Features:
         values = np.stack([variables[name] for name in _PAPER_VARIABLES[self.variables]], 2, dtype=np.float32)
@@ -50,7 +50,11 @@ def thirds(values: Floats) -> Floats:
 def _physical(variables: Variables) -> Floats:
     """The speeds, the energy gained and the air: a median for each phase, and a mean for each third of it."""
     medians = [np.sort(variables[name])[..., STEPS // 2, None] for name in _PHYSICAL]
-    return np.concatenate(medians + [thirds(variables[name]) for name in _PHYSICAL], axis=-1)
+    air_m = (variables["airspeed_ms"] * variables["step_s"]).sum(axis=-1, keepdims=True)
+    to_fly_m = air_m[:, ::-1].cumsum(axis=1)[
+        :, ::-1
+    ]  # tells the mass that is fuel from that which is payload
+    return np.concatenate([*medians, *(thirds(variables[name]) for name in _PHYSICAL), to_fly_m], axis=-1)
 
 
 def _by_phase(values: Features, variables: Variables) -> list[Floats]:

@@ -21,7 +21,7 @@ def synthetic_route(origin: Airport, destination: Airport, rng: np.random.Genera
     count = rng.integers(6, 14)
     along = (np.arange(1, count + 1) + rng.uniform(-0.3, 0.3, count)) / (count + 1)
     bows = np.sin(np.pi * along[:, None] * np.arange(1, 4)) @ rng.normal(0, [0.06, 0.02, 0.01])
-    across = bows + rng.normal(0, 0.005, count)
+    across = (bows + rng.normal(0, 0.005, count)) * rng.uniform(0, 1.4)  # some are nearly direct
     return plane.unproject(along * x_m - across * y_m, along * y_m + across * x_m)
 
 
@@ -36,18 +36,24 @@ def synthetic_weather(epoch_s: float, rng: np.random.Generator) -> WeatherField:
         angles = places @ rng.normal(0, _WAVENUMBER / 3**0.5, (3, _WAVES)) + rng.uniform(0, 2 * np.pi, _WAVES)
         return np.sin(angles.astype(np.float32)).sum(axis=-1, keepdims=True) * (2 / _WAVES) ** 0.5
 
+    def layers() -> Floats:
+        """A pattern that also changes with altitude, as fronts and inversions do."""
+        return systems() * np.sin(altitude_km * rng.uniform(0.3, 1.0) + rng.uniform(0, 2 * np.pi))
+
     poleward = np.abs(latitude)[:, None, None]
     storminess = 0.3 + 0.7 * np.exp(-(((poleward - 45) / 25) ** 2))
     jet_km = rng.uniform(9, 12.5)
     jet = 0.1 + 0.9 * np.exp(-(((altitude_km - jet_km) / np.where(altitude_km < jet_km, 6, 4)) ** 2))
-    east = storminess * (jet * (rng.uniform(5, 25) + 15 * systems()) + 3 * (1 - jet) * systems())
-    north = storminess * (jet * 15 * systems() + 3 * (1 - jet) * systems())
+    east = storminess * (jet * (rng.uniform(5, 25) + 15 * systems()) + 5 * layers())
+    north = storminess * (jet * 15 * systems() + 5 * layers())
     # A warm troposphere has a high, cold tropopause.
     warmth = 15 - 0.28 * poleward + storminess * (rng.uniform(-8, 8) + 4 * systems())
     lean = np.interp(altitude_km, [0, 9, 12, 16], [1, 0.9, 0, -1])
     temperature = (
         isa_temperature_k(altitude_km * 1000) + warmth * lean + 3.5 * (1 - lean).clip(max=1) * systems()
     )
-    values = np.stack([east, north, temperature, 0 * east], axis=-1, dtype=np.float32)
+    values = np.stack(
+        [east, north, temperature + 2.5 * storminess * layers(), 0 * east], axis=-1, dtype=np.float32
+    )
     day_s = epoch_s + np.array([0, 24 * 3600.0])
     return WeatherField(day_s, latitude, longitude, _LEVELS_PA, np.stack([values] * 2), has_height=False)

@@ -27,7 +27,7 @@ class Errors(Schema):
     cost_index_mae_kg_min: float
     payload_mae: float
     cost_index_coverage: float
-    """How often the 90% interval holds the truth, with each half of the base flights calibrating the other."""
+    """How often the 90% interval holds the truth, each half of the base flights calibrating the other."""
     payload_coverage: float
 
 
@@ -79,8 +79,8 @@ def _split(examples: Examples | None, scope: Scope, settings: TrainSettings) -> 
         if min(len(trained), len(held_out)) >= _LEAST_EXAMPLES and np.ptp(held_out.base):
             return trained, held_out
     raise InvalidInputError(
-        f"Too few flights of the {scope.aircraft} from {scope.origin.icao} to {scope.destination.icao} are within "
-        "its range and cruise above FL100. Choose another type or city pair, or more base flights."
+        f"Too few flights of the {scope.aircraft} from {scope.origin.icao} to {scope.destination.icao} are "
+        "within its range and cruise above FL100. Choose another type or city pair, or more base flights."
     )
 
 

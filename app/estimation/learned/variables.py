@@ -103,6 +103,7 @@ def variables_of(profiles: Sequence[Profile]) -> Variables:
         "climb_rate_ms": climb_rate_ms,
         "altitude_m": altitude_m,
         "warmth_k": of_legs(warmth_k),
+        "airspeed_ms": of_legs(airspeed_ms),
         "mach": of_legs(mach),
         "cas_ms": of_legs(cas_from_mach(mach, middle_m)),
         "energy_rate_ms": climb_rate_ms + of_legs(airspeed_ms) * acceleration_ms2 / GRAVITY_MS2,

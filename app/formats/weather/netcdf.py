@@ -117,7 +117,7 @@ def _epoch_s(time: netCDF4.Variable) -> Floats:
         )
     # Two dates fix the scale, so that a long axis makes no object a time.
     counts, units = _coordinates(time), time.getncattr("units")
-    dates = netCDF4.num2date([counts[0], counts[0] + 1], units, calendar)
+    dates = np.asarray(netCDF4.num2date([counts[0], counts[0] + 1], units, calendar))
     first = float(netCDF4.date2num(dates[0], "seconds since 1970-01-01", calendar))
     unit_s = (dates[1] - dates[0]).total_seconds()
     return np.round(first + (counts - counts[0]) * unit_s)

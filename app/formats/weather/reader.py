@@ -28,10 +28,6 @@ def recognise(path: Path) -> WeatherFormat:
         return "netcdf"
     if b"GRIB" in start:  # a bulletin has a heading first
         return "grib"
-    if start.startswith(b"PK"):
-        raise InvalidInputError(
-            "The file is a ZIP archive. Unpack it, and send the GRIB or NetCDF file in it."
-        )
     raise InvalidInputError(
         "The file is neither GRIB nor NetCDF. Send ERA5, GFS or IFS data on pressure levels."
     )
