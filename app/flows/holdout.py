@@ -17,7 +17,7 @@ from app.scoring.report import Scores, score
 from app.scoring.tracks import Alignment, Tracks, align
 
 _LEAST_SEEN = 10
-_FLIGHTS_A_STRATUM = 20
+_DRAWS = 9
 _MOST_HELD_OUT = 500
 _JUDGED_SAMPLES, _SCORED_SAMPLES = 600, 1000
 _LEAST_NOVELTY, _MOST_NEAR_COPIES = 0.85, 0.2  # what chance alone can give an honest model
@@ -43,18 +43,19 @@ class Split:
 
     @classmethod
     def of(cls, flights: Flights, settings: FitSettings, number: int, most_seen: int = 2000) -> Self:
-        """Hold out half of the flights, within limits, evenly across the flow. A named reference is seen."""
+        """Hold out half of the flights, within limits. A named reference is always seen."""
         rng = np.random.default_rng([settings.seed, number])
-        is_reference = flights.ids.astype(str) == settings.reference
-        part = flights.take(np.argsort(rng.random(len(flights)) - is_reference)[: most_seen + _MOST_HELD_OUT])
-        # Two plain random halves often differ by more than a good model does from either.
-        stratum = _ranks_across(part) // _FLIGHTS_A_STRATUM
-        order = np.argsort(stratum + rng.random(len(part)))
-        order = order[part.ids[order].astype(str) != settings.reference]
+
+        def shuffled(flights: Flights) -> Ints:
+            return np.argsort(rng.random(len(flights)) + (flights.ids.astype(str) == settings.reference))
+
+        part = flights.take(shuffled(flights)[-most_seen - _MOST_HELD_OUT :])
         count = min(len(part) // 2, len(part) - _LEAST_SEEN, _MOST_HELD_OUT)
-        is_held_out = np.zeros(len(part), bool)
-        is_held_out[order[((np.arange(count) + 0.5) * len(order) / count).astype(int)]] = True
-        return cls(part.take(~is_held_out), part.take(is_held_out), int(rng.integers(2**32)))
+        # Unlike halves make a good model look bad, and balanced ones flatter it: take a typical draw.
+        outlines, orders = align([part], points=8)[0].vectors, [shuffled(part) for _ in range(_DRAWS)]
+        orders.sort(key=lambda order: np.linalg.norm(outlines[order[:count]].mean(0) - outlines.mean(0)))
+        held_out, seen = np.split(orders[_DRAWS // 2], [count])
+        return cls(part.take(seen), part.take(held_out), int(rng.integers(2**32)))
 
     def scores(self, settings: FitSettings, progress: Progress) -> Scores:
         samples = self._samples(settings, _SCORED_SAMPLES, progress)
@@ -80,13 +81,6 @@ class Split:
     def _samples(self, settings: FitSettings, count: int, progress: Progress) -> Flights:
         generator, _ = METHODS[settings.method].fit(self.seen, settings, progress)
         return generator.sample(self.seed, np.arange(count))
-
-
-def _ranks_across(flights: Flights) -> Ints:
-    """Each flight's rank along the direction in which the tracks differ most."""
-    outlines = align([flights], points=8)[0].vectors
-    scores = np.linalg.svd(outlines - outlines.mean(axis=0), full_matrices=False).U[:, 0]
-    return scores.argsort().argsort()
 
 
 def _alignment(settings: FitSettings) -> Alignment:

@@ -13,7 +13,7 @@ from app.flows.model import FlowModel
 from app.flows.settings import FitSettings
 from app.flows.simulation import go_arounds
 from app.services.catalogue import Name, VersionChoice, VersionInfo, library_versions, version_number
-from app.services.datasets import load_dataset
+from app.services.datasets import is_simulated, load_dataset
 from app.services.work import Work, task
 from app.store import Record, Store
 
@@ -49,7 +49,7 @@ def add_version(store: Store, request: FitJob, progress: Progress, job_id: str |
     description = fitted.report.model_dump(mode="json") | {
         "dataset": request.dataset,
         "altitude_reference": fitted.model.altitude_reference,
-        "simulated": set(flights.labels.get("source", ())) == {"simulated"},
+        "simulated": is_simulated(flights),
         "libraries": library_versions(),
     }
     return store.flows.add(request.name, artefact, description, job_id=job_id)

@@ -123,6 +123,30 @@ def test_settings_that_contradict_each_other_are_refused(settings):
         FitSettings(**settings)
 
 
+def odd_flows():
+    rng = np.random.default_rng(0)
+    one = paths_of(go_arounds(1, step_s=20))[0]
+    return {
+        "all but identical": [one + 1e-4 * number for number in range(16)],
+        "two points each": [rng.normal(0, 1e4, (2, 2)) @ [1, 1j] for _ in range(16)],
+        "random walks": [
+            (rng.normal(0, 900, (rng.integers(3, 40), 2)) @ [1, 1j]).cumsum() for _ in range(16)
+        ],
+        "there and back": [np.array([0, 9000 + 50j * number, 0]) for number in range(16)],
+        "a standstill": [np.r_[[0j] * 5, one * (1 + number / 50)] for number in range(16)],
+        "two continents": [one * (1 + number / 50) + 9e6 * (number % 2) for number in range(16)],
+    }
+
+
+@pytest.mark.parametrize("name", odd_flows())
+@pytest.mark.parametrize("method", ["gmm", "vine"])
+def test_odd_flows_still_give_whole_flights(name, method):
+    fit = fit_flow(from_paths(odd_flows()[name]), FitSettings(method=method, points=8))
+    samples = FlowModel.from_artefact(fit.model.to_artefact()).sample(0, np.arange(300))
+    assert np.isfinite([samples.longitude_deg, samples.latitude_deg, samples.altitude_m]).all()
+    assert (np.diff(samples.time_s.reshape(300, 8)) > 0).all()
+
+
 def test_progress_rises_and_can_cancel():
     shares = []
     fit_flow(go_arounds(20), FitSettings(method="mvn"), shares.append)

@@ -104,6 +104,6 @@ class Encoding:
 class _Stored(Schema):
     kind: Literal["gates", "points"]
     nodes: int = Field(ge=4, le=MAX_POINTS)
-    lowest_altitude_m: float | None
+    lowest_altitude_m: float | None = Field(ge=-1e6, le=1e6)
     plane: Plane
     representation: Json
