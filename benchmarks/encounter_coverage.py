@@ -8,7 +8,7 @@ from app.scoring.encounters.polylines import Limits
 from app.scoring.encounters.running import run
 from tests.scoring.crossings import Straight, endless, exact_probability, recorded, study_of
 
-SEEDS, REAL_FLIGHTS = 400, 200
+SEEDS, REAL_FLIGHTS = 200, 200
 LIMITS, REACH_S = Limits(150, 30), 30
 
 

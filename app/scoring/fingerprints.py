@@ -50,7 +50,7 @@ def _are_distinct(ends_m: Floats) -> bool:
     """Whether fewer than one flight in fifty shares its ends with another, as far as these can show."""
     some = some_of(len(ends_m), _SURVEYED)
     shared = np.count_nonzero(nearest(ends_m[some], ends_m, excluding=some)[0] < _ROUNDING_M)
-    return (shared + 1) / len(some) < 0.02
+    return bool(shared + 1 < 0.02 * len(some))
 
 
 def _mix(places_m: Floats, columns: int) -> Floats:

@@ -95,6 +95,7 @@ class EncounterResult(Schema):
     closest: list[Pair]
     closest_pairs: Json
     """Their flights as GeoJSON, up to 100,000 points. `GET /v1/encounters/{id}/pairs` has them all."""
+    settings: StudySettings
     a: Pinned
     b: Pinned
     seed: int

@@ -114,6 +114,7 @@ def study_encounters(store: Store, request: EncounterRequest, work: Work) -> Enc
         locations=findings.hotspots(tallies, has_altitude=datum is not None),
         closest=closest,
         closest_pairs=feature_collection(scenario.take(slice(embedded))),
+        settings=plan.settings,
         a=pinned_a,
         b=pinned_b,
         seed=seed,

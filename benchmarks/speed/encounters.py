@@ -19,6 +19,11 @@ from tests.other_programs import run
 from tests.server import ROOT, Server
 
 DEMO = {"a": {"flow": "demo"}, "b": {"flow": "demo-departures"}, "seed": 1}
+CASES = [  # how the flights meet, the second flow, the limits in metres and feet, and the budget of pairs
+    *(("crossing", "demo-departures", 150, 100, pairs) for pairs in (10**5, 10**6, 10**7)),
+    ("crossing", "demo-departures", 5556, 1000, 10**6),
+    ("in trail", "demo", 5556, 1000, 10**6),
+]
 TARGET_PAIRS_A_SECOND = 200_000
 RARE = {"offset_s": {"uniform": [-1800, 1800]}, "horizontal_m": 15, "vertical_ft": 10, "relative_error": 0.1}
 HITS_FOR_TEN_PERCENT = (1.645 / 0.1) ** 2  # for a 90% interval
@@ -26,19 +31,13 @@ HITS_FOR_TEN_PERCENT = (1.645 / 0.1) ** 2  # for a 90% interval
 
 def measure(server: Server) -> Iterator[Row]:
     traffic_s = traffic_s_a_pair(server) if "TRAFFIC_PYTHON" in os.environ else None
-    for horizontal_m, vertical_ft, pairs in (
-        (150, 100, 10**5),
-        (150, 100, 10**6),
-        (150, 100, 10**7),
-        (5556, 1000, 10**6),
-    ):
-        body = DEMO | {"offset_s": {"uniform": [-300, 300]}, "relative_error": 0.01, "max_pairs": pairs}
-        study = partial(
-            server.finish, "/v1/encounters", body | {"horizontal_m": horizontal_m, "vertical_ft": vertical_ft}
-        )
+    for meeting, b, horizontal_m, vertical_ft, pairs in CASES:
+        body = DEMO | {"b": {"flow": b}, "offset_s": {"uniform": [-300, 300]}, "relative_error": 0.01}
+        body |= {"horizontal_m": horizontal_m, "vertical_ft": vertical_ft, "max_pairs": pairs}
+        study = partial(server.finish, "/v1/encounters", body)
         result = study()
         done = result["pairs"] + result["observed"]["pairs"]
-        size = f"{done:,} pairs, {horizontal_m:,} m and {vertical_ft:,} ft"
+        size = f"{done:,} pairs {meeting}, {horizontal_m:,} m and {vertical_ft:,} ft"
         note = f"{traffic_s * 1000:.0f} ms a pair in traffic, at one offset" if traffic_s else ""
         peer = f"{TARGET_PAIRS_A_SECOND:,} pairs a second"
         yield compare(server, "encounters", size, study, peer, done / TARGET_PAIRS_A_SECOND, 1, note)

@@ -50,6 +50,16 @@ def test_a_seed_gives_the_same_study_again(server, job):
     assert server.finish("/v1/encounters", STUDY) == job["result"]
 
 
+def test_a_study_is_the_same_spread_over_workers_as_done_alone(server, store):
+    a, b = (replace(s, deviation_m=50, seed=i).take(np.arange(700)) for i, s in enumerate((EAST, NORTH)))
+    body = STUDY | {"a": feature_collection(a), "b": feature_collection(b), "max_pairs": 10**6}
+    body |= {"relative_error": 0.01, "vertical_ft": 5}
+    spread = server.finish("/v1/encounters", body)
+    alone = study_encounters(store, EncounterRequest(**body), Alone(store, "alone"))
+    assert (spread["pairs"], spread["stopped_by"]) == (700**2, "all_pairs")
+    assert alone.model_dump(mode="json") == spread
+
+
 def test_a_closest_pair_can_be_drawn_again_and_replays_its_encounter(server, job):
     result = job["result"]
     pair, (a, b) = result["closest"][1], result["closest_pairs"]["features"][2:4]

@@ -33,7 +33,7 @@ def test_the_published_sets_score_as_expected(method, representation):
         for file in (f"published_samples/{name}.parquet", expected.pop("reference"))
     )
     scores = score(candidate, reference, by="index", realism=False)
-    assert {metric: getattr(scores, metric) for metric in expected} == pytest.approx(expected, rel=0.01)
+    assert {metric: getattr(scores, metric) for metric in expected} == pytest.approx(expected, rel=0.001)
 
 
 @pytest.mark.parametrize("counts", [(40, 30), (700, 530)])

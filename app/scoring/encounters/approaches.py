@@ -6,15 +6,13 @@ import numpy as np
 
 from app.core.jit import kernel
 from app.core.types import Floats, Ints
-from app.scoring.encounters.polylines import ALTITUDE, TIME, Limits, Polylines
+from app.scoring.encounters.points import ALTITUDE, TIME, Point, dot, less, plus, point, scaled
+from app.scoring.encounters.polylines import Limits, Polylines
 
 APPROACH = np.dtype(
     [
         # The moment that is deepest within the limits, or nearest to them:
-        (
-            "separation",
-            float,
-        ),  # the greater of the two distances, each over its limit: under 1 is an encounter
+        ("separation", float),  # the greater of the two distances, each over its limit
         ("time_s", float),  # since a's start
         ("horizontal_m", float),
         ("vertical_m", float),
@@ -26,6 +24,7 @@ APPROACH = np.dtype(
     ]
 )
 _BISECTIONS = 30
+_TIE_BREAK = 1e-6  # between level flights, the horizontally nearest moment wins
 
 
 def closest_approaches(
@@ -46,65 +45,50 @@ def _walk(
     horizontal_m: float, vertical_m: float, approaches: Floats,
 ) -> None:  # fmt: skip
     """Follow each pair through the spans of time in which both fly straight."""
-    gap, change, middle = np.empty(TIME), np.empty(TIME), np.empty(TIME)
     for pair in range(len(offsets_s)):
         i, a_last = a_offsets[which_a[pair]], a_offsets[which_a[pair] + 1] - 1
         j, b_last = b_offsets[which_b[pair]], b_offsets[which_b[pair] + 1] - 1
-        offset_s, best, out = offsets_s[pair], np.inf, approaches[pair]
+        offset_s, best_rank, least_m, out = offsets_s[pair], np.inf, np.inf, approaches[pair]
         while i < a_last and j < b_last:
             a_end_s, b_end_s = a[i + 1, TIME], b[j + 1, TIME] + offset_s
             now_s = max(a[i, TIME], b[j, TIME] + offset_s)
             span_s = min(a_end_s, b_end_s) - now_s
             if span_s >= 0:
-                a_rate, b_rate = (
-                    1 / max(a_end_s - a[i, TIME], 1e-9),
-                    1 / max(b[j + 1, TIME] - b[j, TIME], 1e-9),
-                )
-                for axis in range(TIME):
-                    a_speed, b_speed = (
-                        (a[i + 1, axis] - a[i, axis]) * a_rate,
-                        (b[j + 1, axis] - b[j, axis]) * b_rate,
-                    )
-                    a_now = a[i, axis] + a_speed * (now_s - a[i, TIME])
-                    gap[axis] = a_now - b[j, axis] - b_speed * (now_s - offset_s - b[j, TIME])
-                    change[axis], middle[axis] = a_speed - b_speed, a_now - gap[axis] / 2
-                closing = gap[0] * change[0] + gap[1] * change[1] + gap[2] * change[2]
-                speed_squared = change[0] ** 2 + change[1] ** 2 + change[2] ** 2
-                after_s = min(max(-closing / max(speed_squared, 1e-18), 0.0), span_s)
+                a_now, a_velocity = _state(point(a, i), point(a, i + 1), now_s)
+                b_now, b_velocity = _state(point(b, j), point(b, j + 1), now_s - offset_s)
+                gap, change = less(a_now, b_now), less(a_velocity, b_velocity)
+                after_s = min(max(-dot(gap, change) / max(dot(change, change), 1e-18), 0.0), span_s)
                 across_m, up_m = _distances(gap, change, after_s)
-                if across_m < out[8]:
-                    out[8], out[9] = across_m, up_m
-                if across_m / horizontal_m < best:
+                if across_m < least_m:
+                    least_m, out[-2], out[-1] = across_m, across_m, up_m
+                if across_m / horizontal_m < best_rank:
                     after_s = _deepest_s(gap, change, after_s, span_s, vertical_m / horizontal_m)
                     across_m, up_m = _distances(gap, change, after_s)
                     separation = max(across_m / horizontal_m, up_m / vertical_m)
-                    rank = (
-                        separation + 1e-6 * across_m / horizontal_m
-                    )  # for level flights, the nearest moment
-                    if rank < best:
-                        best, out[0], out[1], out[2], out[3] = (
-                            rank,
-                            separation,
-                            now_s + after_s,
-                            across_m,
-                            up_m,
-                        )
-                        for axis in range(TIME):
-                            a_speed = (a[i + 1, axis] - a[i, axis]) * a_rate
-                            out[4 + axis] = middle[axis] + (a_speed - change[axis] / 2) * after_s
+                    rank = separation + _TIE_BREAK * across_m / horizontal_m
+                    if rank < best_rank:
+                        best_rank = rank
+                        out[0], out[1], out[2], out[3] = separation, now_s + after_s, across_m, up_m
+                        middle = plus(plus(a_now, after_s, a_velocity), -0.5, plus(gap, after_s, change))
+                        out[4], out[5], out[6], out[7] = middle[:4]
             i, j = (i + 1, j) if a_end_s <= b_end_s else (i, j + 1)
 
 
 @kernel
-def _distances(gap: Floats, change: Floats, after_s: float) -> tuple[float, float]:
-    squared = 0.0
-    for axis in range(ALTITUDE):
-        squared += (gap[axis] + change[axis] * after_s) ** 2
-    return math.sqrt(squared), abs(gap[ALTITUDE] + change[ALTITUDE] * after_s)
+def _state(start: Point, end: Point, time_s: float) -> tuple[Point, Point]:
+    """The place and the velocity on a leg."""
+    velocity = scaled(less(end, start), 1 / max(end[TIME] - start[TIME], 1e-9))
+    return plus(start, time_s - start[TIME], velocity), velocity
 
 
 @kernel
-def _deepest_s(gap: Floats, change: Floats, nearest_s: float, span_s: float, aspect: float) -> float:
+def _distances(gap: Point, change: Point, after_s: float) -> tuple[float, float]:
+    later = plus(gap, after_s, change)
+    return math.sqrt(dot(later, later)), abs(later[ALTITUDE])
+
+
+@kernel
+def _deepest_s(gap: Point, change: Point, nearest_s: float, span_s: float, aspect: float) -> float:
     """From the horizontally nearest moment, go towards equal altitude while the vertical distance rules."""
     across_m, up_m = _distances(gap, change, nearest_s)
     if up_m <= aspect * across_m or abs(change[ALTITUDE]) < 1e-9:

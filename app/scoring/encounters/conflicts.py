@@ -13,13 +13,13 @@ import numpy as np
 
 from app.core.jit import kernel
 from app.core.types import Floats, Ints
-from app.scoring.encounters.polylines import ALTITUDE, TIME, Limits, Polylines, X, Y, Z
+from app.scoring.encounters.points import ALTITUDE, TIME, Point, X, Y, dot, less, plus, point, scaled
+from app.scoring.encounters.polylines import Limits, Polylines
 
 _LOW, _HIGH = 0, 5  # a box is its lowest point followed by its highest
 _SLACK = 1e-9  # a line along the strip's edge is inside it
 _JOIN_S = 1e-6  # ranges from neighbouring legs must overlap in spite of rounding
 
-_Point = tuple[float, float, float, float, float]
 _Range = tuple[float, float]
 _NO_RANGE = (math.inf, -math.inf)
 
@@ -106,12 +106,8 @@ def _search(
                     depth += 1
                 continue
             i, j = a_offsets[a] + a_node - a_leaves, b_offsets[b] + b_node - b_leaves
-            a0, a1, b0, b1 = (
-                _point(a_points, i),
-                _point(a_points, i + 1),
-                _point(b_points, j),
-                _point(b_points, j + 1),
-            )
+            a0, a1 = point(a_points, i), point(a_points, i + 1)
+            b0, b1 = point(b_points, j), point(b_points, j + 1)
             from_s, to_s = _leg_offsets(a0, a1, b0, b1, horizontal_m, vertical_m)
             from_s, to_s = max(from_s - _JOIN_S, earliest_s), min(to_s + _JOIN_S, latest_s)
             if from_s <= to_s:
@@ -140,23 +136,23 @@ def _duration_s(boxes: Floats, i: int) -> float:
 
 @kernel
 def _leg_offsets(
-    a0: _Point, a1: _Point, b0: _Point, b1: _Point, horizontal_m: float, vertical_m: float
+    a0: Point, a1: Point, b0: Point, b1: Point, horizontal_m: float, vertical_m: float
 ) -> _Range:
     """The least and greatest offset at which two legs are within the limits.
 
     Both lie on one of seven lines across the square: its sides, the strip's edges, or the line through the
     two places where the ellipse touches a line of equal offset. A corner is a's point less b's.
     """
-    corners = c0, c1, c2, c3 = _less(a0, b0), _less(a1, b0), _less(a1, b1), _less(a0, b1)
+    corners = c0, c1, c2, c3 = less(a0, b0), less(a1, b0), less(a1, b1), less(a0, b1)
     if _is_within(c1, horizontal_m, vertical_m) and _is_within(c3, horizontal_m, vertical_m):
         return c3[TIME], c1[TIME]
     found = _NO_RANGE
     for start, end in ((c0, c1), (c1, c2), (c2, c3), (c3, c0)):
         found = _widened(found, start, end, horizontal_m, vertical_m)
-    a, b = _less(a1, a0), _less(b1, b0)
-    closing = _less(_scaled(a, b[TIME]), _scaled(b, a[TIME]))  # in proportion to the relative velocity
+    a, b = less(a1, a0), less(b1, b0)
+    closing = less(scaled(a, b[TIME]), scaled(b, a[TIME]))  # in proportion to the relative velocity
     heights = (c0[ALTITUDE], c1[ALTITUDE], c2[ALTITUDE], c3[ALTITUDE])
-    alongs = (_dot(closing, c0), _dot(closing, c1), _dot(closing, c2), _dot(closing, c3))
+    alongs = (dot(closing, c0), dot(closing, c1), dot(closing, c2), dot(closing, c3))
     for values, level in ((heights, vertical_m), (heights, -vertical_m), (alongs, 0.0)):
         if min(values) < level < max(values):
             start, end = _section(corners, values, level)
@@ -165,30 +161,30 @@ def _leg_offsets(
 
 
 @kernel
-def _section(corners: tuple[_Point, ...], values: tuple[float, ...], level: float) -> tuple[_Point, _Point]:
+def _section(corners: tuple[Point, ...], values: tuple[float, ...], level: float) -> tuple[Point, Point]:
     """Where a linear function, with these values at the corners, passes a level on the square's sides."""
     start = end = corners[0]
     for side in range(4):
         here, there = values[side] - level, values[(side + 1) % 4] - level
         if (here < 0) != (there < 0):
-            along = _less(corners[(side + 1) % 4], corners[side])
-            start, end = end, _less(corners[side], _scaled(along, here / (there - here)))
+            along = less(corners[(side + 1) % 4], corners[side])
+            start, end = end, plus(corners[side], here / (here - there), along)
     return start, end
 
 
 @kernel
-def _widened(found: _Range, start: _Point, end: _Point, horizontal_m: float, vertical_m: float) -> _Range:
+def _widened(found: _Range, start: Point, end: Point, horizontal_m: float, vertical_m: float) -> _Range:
     """Add the offsets of the part of a line that is within the limits."""
-    along, low, high = _less(end, start), 0.0, 1.0
+    along, low, high = less(end, start), 0.0, 1.0
     if max(abs(start[ALTITUDE]), abs(end[ALTITUDE])) > vertical_m:
         if along[ALTITUDE] == 0:
             return found
         level, reach = -start[ALTITUDE] / along[ALTITUDE], vertical_m / abs(along[ALTITUDE])
         low, high = max(low, level - reach), min(high, level + reach)
-    per_length = 1 / max(_dot(along, along), 1e-18)
-    nearest = -_dot(start, along) * per_length
-    miss = _less(start, _scaled(along, -nearest))
-    room = horizontal_m**2 - _dot(miss, miss)
+    per_length = 1 / max(dot(along, along), 1e-18)
+    nearest = -dot(start, along) * per_length
+    miss = plus(start, nearest, along)
+    room = horizontal_m**2 - dot(miss, miss)
     reach = math.sqrt(max(room, 0.0) * per_length)
     low, high = max(low, nearest - reach), min(high, nearest + reach)
     if room <= 0 or low > high:
@@ -198,26 +194,5 @@ def _widened(found: _Range, start: _Point, end: _Point, horizontal_m: float, ver
 
 
 @kernel
-def _is_within(gap: _Point, horizontal_m: float, vertical_m: float) -> bool:
-    return _dot(gap, gap) < horizontal_m**2 and abs(gap[ALTITUDE]) < vertical_m
-
-
-@kernel
-def _point(points: Floats, i: int) -> _Point:
-    return points[i, X], points[i, Y], points[i, Z], points[i, ALTITUDE], points[i, TIME]
-
-
-@kernel
-def _less(a: _Point, b: _Point) -> _Point:
-    return a[0] - b[0], a[1] - b[1], a[2] - b[2], a[3] - b[3], a[4] - b[4]
-
-
-@kernel
-def _scaled(a: _Point, factor: float) -> _Point:
-    return a[0] * factor, a[1] * factor, a[2] * factor, a[3] * factor, a[4] * factor
-
-
-@kernel
-def _dot(a: _Point, b: _Point) -> float:
-    """Of the horizontal parts."""
-    return a[X] * b[X] + a[Y] * b[Y] + a[Z] * b[Z]
+def _is_within(gap: Point, horizontal_m: float, vertical_m: float) -> bool:
+    return dot(gap, gap) < horizontal_m**2 and abs(gap[ALTITUDE]) < vertical_m

@@ -68,6 +68,7 @@ class Estimate:
             sampling = twice * max(*sides, sum(sides) - counted_twice)
             within = interval(p, sampling, independent)
 
+        # Each part of the variance again, for as many flights as were really recorded.
         a_part, b_part = (max(0.0, m.variance - pair_variance / pairs) * m.flights for m in (a, b))
         left = max(0.0, pair_variance - a_part - b_part)
         few = a_part / a.real_flights + b_part / b.real_flights + left / (a.real_flights * b.real_flights)

@@ -11,9 +11,7 @@ from app.core.flights import Flights, offsets_of
 from app.core.geodesy import ECCENTRICITY_SQUARED, EQUATORIAL_RADIUS_M, positions_of, unit_vectors
 from app.core.jit import kernel
 from app.core.types import Bools, Floats, Ints
-
-X, Y, Z, ALTITUDE, TIME = range(5)
-"""The columns of a point. X, Y and Z give the place on the ellipsoid below the aircraft, in metres."""
+from app.scoring.encounters.points import ALTITUDE, dot, less, plus, point, scaled
 
 TOLERANCE = 0.01  # of each limit
 _HARD_TURN_MS2, _HARD_PULL_UP_MS2 = 5.0, 1.5
@@ -111,15 +109,11 @@ def _corners(offsets: Ints, points: Floats, horizontal_m: float, vertical_m: flo
     while runs:
         first, last = runs.pop()
         keep[first] = keep[last] = True
-        worst, worst_error, per_step = -1, 1.0, 1 / max(last - first, 1)
+        origin, worst, worst_error = point(points, first), -1, 1.0
+        step = scaled(less(point(points, last), origin), 1 / max(last - first, 1))
         for i in range(first + 1, last):
-            share, across = (i - first) * per_step, 0.0
-            for axis in range(ALTITUDE):
-                across += (
-                    points[first, axis] * (1 - share) + points[last, axis] * share - points[i, axis]
-                ) ** 2
-            up = points[first, ALTITUDE] * (1 - share) + points[last, ALTITUDE] * share - points[i, ALTITUDE]
-            error = max(across * per_horizontal, up * up * per_vertical)
+            miss = less(plus(origin, float(i - first), step), point(points, i))
+            error = max(dot(miss, miss) * per_horizontal, miss[ALTITUDE] ** 2 * per_vertical)
             if error > worst_error:
                 worst, worst_error = i, error
         if worst >= 0:
