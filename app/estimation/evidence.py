@@ -1,7 +1,7 @@
 """What a plan says of its flight: for each leg, how far the engine is from its speed and its vertical rate.
 
-A *misfit* is the engine's figure less the plan's. Every leg has one for its distance through the air, in metres;
-a leg of the climb or descent has another, in seconds, for how much sooner the engine would end it.
+A *misfit* is the engine's figure less the plan's. Every leg has one in metres, for its air distance.
+A leg of the climb or descent has another in seconds, for how much sooner the engine would end it.
 """
 
 from dataclasses import dataclass
@@ -15,14 +15,15 @@ from app.performance import dynamics
 from app.performance.aircraft import Aircraft
 from app.performance.atmosphere import isa_temperature_k, speed_of_sound_ms
 from app.performance.dynamics import Schedule
-from app.performance.profiles import SAME_LEVEL_M, Profile, cruise_span
+from app.performance.intake import SAME_LEVEL_M
+from app.performance.profiles import Profile, cruise_span
 from app.performance.routes import along_track, legs
 from app.performance.segments import CLIMB, DESCENT, Handling, cruise_mach, schedule_for
 from app.performance.tables import Tables
 
 # The state that the climb and descent depend on, and the step by which each is varied.
 MASS, DRAG, THRUST, CLIMB_CAS, CLIMB_MACH, DESCENT_CAS, DESCENT_MACH = range(7)
-_STEPS = np.array([0.004, 0.003, 0.003, 0.5, 0.001, 0.5, 0.001])  # the mass's is a share of it
+_STEPS = np.array([1e-4, 1e-4, 1e-4, 0.02, 1e-4, 0.02, 1e-4])  # the mass's is a share of it
 _MOST_LEGS = 56
 BURN_PER_DRAG = 0.85  # the rest of the fuel goes into height and idling
 
@@ -118,10 +119,10 @@ class Evidence:
         return (self.tas_ms * self.duration_s / self.sound_m)[self.cruising]
 
     def linearised(self, state: Floats, masses_kg: Floats, mass_slopes: Floats) -> Floats:
-        """Columns of the misfits and of their slopes: in the state, each cruise Mach and each top's level share.
+        """Columns of the misfits and their slopes in the state, the cruise Machs and the level shares.
 
-        `masses_kg` and `mass_slopes` are the mass at each point and its slope in the first point's. The cruise
-        is taken at the plan's own Mach numbers.
+        `masses_kg` and `mass_slopes` are the mass at each point and its slope in the first point's.
+        The cruise is taken at the plan's own Mach numbers.
         """
         profile, count = self.profile, len(self.rise_m)
         steps = _STEPS * np.where(np.arange(len(_STEPS)) == MASS, state[MASS], 1)
@@ -163,10 +164,10 @@ class Evidence:
 
 @kernel
 def _fly_legs(
-    tables: Tables, states: Floats, point_kg: Floats, altitude_m: Floats, warmth_k: Floats, duration_s: Floats,
-    phase: Floats, moving: Bools, at_top: Bools, origin_m: float, destination_m: float,
+    tables: Tables, states: Floats, point_kg: Floats, altitude_m: Floats, warmth_k: Floats,
+    duration_s: Floats, phase: Floats, moving: Bools, at_top: Bools, origin_m: float, destination_m: float,
 ) -> tuple[Floats, Floats]:  # fmt: skip
-    """(state, leg): the engine's mean airspeed outside the cruise, and the time that it needs for the change of level."""
+    """(state, leg): outside the cruise, the engine's mean airspeed and its time for the change of level."""
     tas_ms, needed_s = np.zeros((len(states), len(phase))), np.ones((len(states), len(phase)))
     for case in range(len(states)):
         state, kg = states[case], point_kg[case]

@@ -70,16 +70,14 @@ class Weighing:
     mass_kg: Floats
     mass_deviation_kg: Floats
     _near: Linearisation
-    _fixed: Floats  # (hypothesis, node, coefficient) at ECON and the offsets' means
-    _by_mass: Floats  # (node, coefficient)
-    _spreads: Floats  # (hypothesis, coefficient, offset)
-    _gains: Floats  # (hypothesis, offset, coefficient) the offsets that coefficients ask for
+    _coefficients: Floats  # (2, node, coefficient) at ECON, and their slope in mass
+    _loadings: Floats  # (coefficient, offset)
+    _offsets: Floats  # (hypothesis, 2, node, offset) the likeliest, and their slope in mass
 
     def best_fit(self, hypothesis: int, node: int) -> tuple[Floats, Floats]:
         """The change of state that fits best, and the misfits that remain."""
-        change_kg = self.mass_kg[hypothesis, node] - self._near.state[MASS]
-        coefficients = self._fixed[hypothesis, node] + change_kg * self._by_mass[node]
-        coefficients -= self._spreads[hypothesis] @ (self._gains[hypothesis] @ coefficients)
+        parts = self._coefficients[:, node] + self._offsets[hypothesis, :, node] @ self._loadings.T
+        coefficients = parts[0] + (self.mass_kg[hypothesis, node] - self._near.state[MASS]) * parts[1]
         return coefficients[1 + MASS : 2 + DESCENT_MACH], self._near.columns @ coefficients
 
 
@@ -88,38 +86,56 @@ def weigh(
     mass_prior: tuple[Floats, Floats],
 ) -> Weighing:  # fmt: skip
     """`mass_prior` is a mean and a deviation for each hypothesis."""
-    size, speeds = near.columns.shape[1], slice(1 + CLIMB_CAS, -2)
-    at_econ, by_mass = np.zeros((2, len(near.speeds), size))
-    at_econ[:, 0], at_econ[:, 1 + DRAG : speeds.start] = 1, -near.state[DRAG:CLIMB_CAS]
-    at_econ[:, speeds] = near.speeds - np.concatenate([near.state[CLIMB_CAS:], evidence.cruise_machs])
-    by_mass[:, 1 + MASS], by_mass[:, speeds] = 1, near.speeds_by_mass
-    loadings = _loadings(size, near.speeds_by_wind)
-    fixed = at_econ + (accounts.means @ loadings.T)[:, None]
-    spreads = loadings * accounts.deviations[:, None]
+    coefficients = _coefficients(evidence, near)
+    loadings = _loadings(near.columns.shape[1], near.speeds_by_wind)
 
-    # Integrate out the offsets, by Woodbury's identity.
+    # For each noise, the inner products of three kinds of misfit: at ECON, by mass and by offset.
     whitened = covariances.whiteners @ near.columns
-    gram = (whitened.mT @ whitened)[accounts.noise]
-    pulls = spreads.mT @ gram
-    precision = np.eye(_OFFSETS) + pulls @ spreads
-    gains = np.linalg.inv(precision) @ pulls
-    gram -= pulls.mT @ gains
+    gram = whitened.mT @ whitened
+    weighted, noise = coefficients @ gram[:, None], accounts.noise
+    products = np.einsum("kinc,jnc->kijn", weighted, coefficients)[noise]
+    pulls, stiffness = (weighted @ loadings)[noise], (loadings.T @ gram @ loadings)[noise]
+
+    # Move the offsets to their means, and integrate them out.
+    means, spreads = accounts.means[:, None], accounts.deviations[:, :, None] * accounts.deviations[:, None]
+    pull_of_means, along_means = means @ stiffness, (pulls @ means.mT[:, None])[..., 0]
+    at_econ = products[:, 0, 0] + 2 * along_means[:, 0] + (pull_of_means * means).sum(axis=2)
+    cross = products[:, 0, 1] + along_means[:, 1]
+    pulls[:, 0] += pull_of_means
+    precision = np.eye(_OFFSETS) + stiffness * spreads
+    offsets = pulls @ (-np.linalg.inv(precision) * spreads)[:, None]
+    at_econ += np.vecdot(offsets[:, 0], pulls[:, 0])
+    cross += np.vecdot(offsets[:, 0], pulls[:, 1])
+    by_mass = products[:, 1, 1] + np.vecdot(offsets[:, 1], pulls[:, 1])
+    offsets[:, 0] += means
 
     # And then the mass.
-    mean_kg, deviation_kg = mass_prior[0][:, None] - near.state[MASS], mass_prior[1][:, None]
-    weighted = fixed @ gram
-    sharpness = np.einsum("hnc,nc->hn", by_mass @ gram, by_mass) + deviation_kg**-2
-    change_kg = (mean_kg / deviation_kg**2 - np.einsum("hnc,nc->hn", weighted, by_mass)) / sharpness
-    misfit = (
-        np.einsum("hnc,hnc->hn", weighted, fixed) + (mean_kg / deviation_kg) ** 2 - sharpness * change_kg**2
+    mean_kg, variance_kg2 = mass_prior[0][:, None] - near.state[MASS], mass_prior[1][:, None] ** 2
+    sharpness = np.maximum(by_mass, 0) + 1 / variance_kg2
+    change_kg = (mean_kg / variance_kg2 - cross) / sharpness
+    chi_square = at_econ + mean_kg**2 / variance_kg2 - sharpness * change_kg**2
+
+    # An account that fits worse than its noise allows loses no less for it, but becomes that much less sure.
+    least = chi_square.min(axis=1, keepdims=True)
+    excess = np.maximum(least / len(near.columns), 1)
+    misfit = least + (chi_square - least) / excess + np.log(sharpness * variance_kg2)
+    volume = covariances.log_determinants[noise] + np.linalg.slogdet(precision)[1]
+    log_evidence = (accounts.log_weight - volume / 2)[:, None] - misfit / 2
+    mass_kg, deviation_kg = (
+        near.state[MASS] + change_kg,
+        np.sqrt(np.minimum(excess / sharpness, variance_kg2)),
     )
-    volume = covariances.log_determinants[accounts.noise] + np.linalg.slogdet(precision)[1]
-    log_evidence = (accounts.log_weight - volume / 2)[:, None] - (
-        misfit + np.log(sharpness * deviation_kg**2)
-    ) / 2
-    return Weighing(
-        log_evidence, near.state[MASS] + change_kg, sharpness**-0.5, near, fixed, by_mass, spreads, gains
-    )
+    return Weighing(log_evidence, mass_kg, deviation_kg, near, coefficients, loadings, offsets)
+
+
+def _coefficients(evidence: Evidence, near: Linearisation) -> Floats:
+    """(2, node, coefficient): what takes the state to the model aircraft at ECON, and its slope in mass."""
+    at_econ, by_mass = coefficients = np.zeros((2, len(near.speeds), near.columns.shape[1]))
+    speeds = slice(1 + CLIMB_CAS, -2)
+    at_econ[:, 0], at_econ[:, 1 + DRAG : speeds.start] = 1, 1 - near.state[DRAG:CLIMB_CAS]
+    at_econ[:, speeds] = near.speeds - np.concatenate([near.state[CLIMB_CAS:], evidence.cruise_machs])
+    by_mass[:, 1 + MASS], by_mass[:, speeds] = 1, near.speeds_by_mass
+    return coefficients
 
 
 def _loadings(size: int, speeds_by_wind: Floats) -> Floats:

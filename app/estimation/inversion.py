@@ -1,13 +1,14 @@
-"""The default estimator: invert the engine for cost index and mass, with priors on all else that is unknown."""
+"""The default estimator: invert the engine for cost index and mass, with priors on the other unknowns."""
 
 import numpy as np
 
 from app.core.types import Floats
 from app.estimation import priors
-from app.estimation.belief import Belief, Loading
+from app.estimation.belief import Belief
 from app.estimation.evidence import CLIMB_CAS, DRAG, MASS, Evidence
 from app.estimation.hypotheses import Linearisation, hypotheses, weigh
-from app.estimation.noise import Covariances, Noise, engine_noises, foreign_noises
+from app.estimation.loading import Loading
+from app.estimation.noise import Covariances, Noise, first_noises, foreign_noises
 from app.estimation.posterior import Solution, cell_edges, draw_belief, log_node_priors
 from app.estimation.priors import Assume
 from app.performance.aircraft import Aircraft
@@ -15,9 +16,9 @@ from app.performance.plausibility import check_flyable
 from app.performance.prediction import burn
 from app.performance.profiles import Profile
 
-_MOST_PASSES = 7
+_MOST_PASSES = 14
 _FINE_NODES = np.linspace(-4, 4, 17)  # standard deviations around the likeliest cost index
-_MASS_STEP, _WIND_STEP_MS = 0.02, 5.0
+_MASS_STEP, _WIND_STEP_MS = 0.003, 5.0
 # Changes of state that are too small for another pass; the mass's is a share of it.
 _SETTLED = np.array([0.003, 0.005, 0.005, 0.7, 0.003, 0.7, 0.003])
 _LOOSE_TOLERANCE = 5  # a loose fit gains nothing from precision
@@ -29,10 +30,11 @@ _MOST_STATE = np.array([1.3, 1.3, 200.0, 0.93, 200.0, 0.93])
 def invert(aircraft: Aircraft, profile: Profile, assume: Assume = "operational") -> Belief:
     """What a plan says of its cost index and payload."""
     check_flyable(aircraft, profile)
-    evidence, foreign = Evidence.of(aircraft, profile), foreign_noises(profile.has_wind)
-    solution = _solve(evidence, engine_noises(profile.has_wind) + foreign, assume)
+    evidence = Evidence.of(aircraft, profile)
+    solution = _solve(evidence, first_noises(profile.has_wind), assume)
     if solution.is_foreign:
-        solution = _solve(evidence if profile.is_track else evidence.by_whole_phases(), foreign, assume)
+        evidence = evidence if profile.is_track else evidence.by_whole_phases()
+        solution = _solve(evidence, foreign_noises(profile.has_wind), assume)
     return draw_belief(solution, profile, assume)
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.core.types import Floats
 from app.estimation.evidence import Evidence
+from app.performance.atmosphere import Values
 from app.performance.dynamics import SPEED_LIMIT_M
 
 
@@ -21,6 +22,7 @@ class Noise(NamedTuple):
     climate: float = 0.0  # 1 where the wind is unknown
     rate: float = 0.0  # of each leg's vertical rate: a share of it
     foreign: float = 0.0  # 1 for the usual difference between the engine and a real flight or another planner
+    ragged: float = 1.0  # the share of that difference which changes from leg to leg
 
     @property
     def unresolved_wind_ms(self) -> float:
@@ -29,13 +31,17 @@ class Noise(NamedTuple):
 
 
 # A forecast's wind is wrong by 3 to 5 m/s at cruising levels.
+_SLIGHT = Noise(0.10, 0.5, 0.5, 0.5, rate=0.003)
+_WHITE = Noise(0.10, 4.5, 0.2, 0.2, rate=0.003)
+_LOCAL = Noise(0.15, 0.3, 4.0, 1.0, rate=0.003)
+_STEADY = Noise(0.15, 0.1, 0.1, 4.0, rate=0.003)
 _OF_ENGINE = (
     Noise(0.15, 0.03, 0.03, 0.03, rate=0.001),
-    Noise(0.10, 0.5, 0.5, 0.5, rate=0.003),
+    _SLIGHT,
     Noise(0.10, 2.5, 0.2, 0.2, rate=0.003),
-    Noise(0.10, 4.5, 0.2, 0.2, rate=0.003),
-    Noise(0.15, 0.3, 4.0, 1.0, rate=0.003),
-    Noise(0.15, 0.1, 0.1, 4.0, rate=0.003),
+    _WHITE,
+    _LOCAL,
+    _STEADY,
     Noise(0.10, 1.5, 2.0, 3.0, rate=0.003),
     Noise(0.10, 4.0, 3.0, 4.0, rate=0.003),
     Noise(0.05, 3.0, 4.0, 5.0, rate=0.015),
@@ -48,14 +54,19 @@ _OUTLYING, _MOST_OUTLIERS = 2.5, 0.15  # standard deviations, and a share of the
 
 _UNKNOWN_WARMTH_K = 7.0
 _WARMTH_ERROR_K_PER_MS = 0.2  # a forecast that is 4 m/s out in wind is about 1 K out
-_TEMPERATURE_K = 235.0
+_TEMPERATURE_K, _CRUISE_MS = 235.0, 230.0
 
 
-def engine_noises(has_wind: bool) -> tuple[Noise, ...]:
-    """The first all but ignores the vertical rates, which makes it the one to start a search with."""
-    if has_wind:
-        return (Noise(0.001, 2.0, 2.0, 3.0, rate=0.25), *_OF_ENGINE)
-    return (Noise(0.001, climate=1, rate=0.25), *_OF_ENGINE_WITHOUT_WIND)
+def first_noises(has_wind: bool) -> tuple[Noise, ...]:
+    """Those of the engine's own flights, of another simulator's, and of real ones.
+
+    The first has no weight: it all but ignores the vertical rates, and only starts the search.
+    """
+    own = _OF_ENGINE if has_wind else _OF_ENGINE_WITHOUT_WIND
+    starter = own[-1]._replace(weight=1e-100, rate=0.25)
+    winds = (_SLIGHT, _WHITE, _LOCAL, _STEADY) if has_wind else own[:1]
+    smooth = (noise._replace(weight=0.4 / len(winds), foreign=0.4, ragged=0) for noise in winds)
+    return (starter, *own, *smooth, *foreign_noises(has_wind))
 
 
 def foreign_noises(has_wind: bool) -> tuple[Noise, ...]:
@@ -73,14 +84,16 @@ class Covariances:
     @classmethod
     def of(cls, evidence: Evidence, noises: tuple[Noise, ...]) -> "Covariances":
         profile, count = evidence.profile, len(evidence.duration_s)
-        _, point, local, steady, climate, rate, foreign = np.array(noises).T ** 2
+        _, point, local, steady, climate, rate, foreign, ragged = np.array(noises).T ** 2
         winds = np.tensordot(np.column_stack([point, local, steady, climate]), _wind_shapes(evidence), 1)
         warmth = (
             _WARMTH_ERROR_K_PER_MS**2 * (local + steady)
             + (not profile.has_temperature) * _UNKNOWN_WARMTH_K**2
         )
-        shapes = [_warmth(evidence), _rates(evidence), _foreign(evidence)]
-        totals = _rounding(evidence) + np.tensordot(np.column_stack([warmth, rate, foreign]), shapes, 1)
+        shapes = [_warmth(evidence), _rates(evidence), *_foreign(evidence)]
+        totals = _rounding(evidence) + np.tensordot(
+            np.column_stack([warmth, rate, foreign, foreign * ragged]), shapes, 1
+        )
         totals[:, :count, :count] += winds
         return cls(totals, winds)
 
@@ -182,44 +195,42 @@ def _rates(evidence: Evidence) -> Floats:
     )
 
 
-def _foreign(evidence: Evidence) -> Floats:
-    """How real flights differ from any one model.
+def _foreign(evidence: Evidence) -> tuple[Floats, Floats]:
+    """How real flights differ from any one model: smoothly in their forces, and raggedly in all else.
 
-    Cruise is flown closely to a speed. Climbs and descents are shaped by controllers, and planners average them.
-    Below FL100 procedures decide everything. A descent is seldom at idle throughout, so it says little of the mass.
+    Cruise is flown closely to a speed. Climbs and descents are shaped by controllers, and below FL100 by
+    procedures. A descent is seldom at idle throughout, so it says little of the mass.
     """
-    profile, phase, moving = evidence.profile, evidence.phase, evidence.moving
-    altitude_m, duration_s = evidence.altitude_m, evidence.duration_s
-    bottom_m = altitude_m - np.abs(evidence.rise_m) / 2
-    low = ((0.95 * SPEED_LIMIT_M - bottom_m) / (np.abs(evidence.rise_m) + 1)).clip(
+    phase, moving, altitude_m = evidence.phase, evidence.moving, evidence.altitude_m
+    rise_m, duration_s = np.abs(evidence.rise_m), evidence.duration_s
+    low = ((0.95 * SPEED_LIMIT_M - altitude_m + rise_m / 2) / (rise_m + 1)).clip(
         0, 1
     )  # the share below FL100
     together = (phase[:, None] == phase) * _smooth(altitude_m, 3_000)
+
+    def covariance(own: Values, shared: Values, scale: Floats) -> Floats:
+        return np.diag((own * scale) ** 2) + np.outer(shared * scale, shared * scale) * together
 
     # Far below its best level an aircraft's speed is set by habit as much as by cost.
     habit = 0.1 * ((9_500 - altitude_m) / 4_000).clip(0, 1)
     own = np.where(evidence.cruising, np.hypot(0.006, 3 / duration_s), 0.06) + 0.2 * low
     shared = np.where(evidence.cruising, 0.006 + habit, np.where(phase > 0, 0.06, 0.12))
-    speeds = (np.diag(own**2) + np.outer(shared, shared) * together) * _square(230 * duration_s)
+    count, rates = len(phase), np.ix_(moving, moving)
+    smooth, ragged = np.zeros((2, count + moving.sum(), count + moving.sum()))
+    ragged[:count, :count] = covariance(own, shared, _CRUISE_MS * duration_s)
 
     # An error in a force weighs more as the climb flattens: 1% of thrust is worth about 0.2 m/s.
-    climb_ms = np.maximum(np.abs(evidence.rise_m) / duration_s, 2.0)
-    own = np.where(phase > 0, 0.03 + 0.3 / climb_ms, 0.35) + 0.3 * low**2
-    shared = np.where(phase > 0, 0.04 + 0.7 / climb_ms, 0.4)
-    rates = (np.diag(own**2) + np.outer(shared, shared) * together) * _square(duration_s)
-
-    count = len(phase)
-    covariance = np.zeros((count + moving.sum(),) * 2)
-    covariance[:count, :count], covariance[count:, count:] = speeds, rates[np.ix_(moving, moving)]
-    return covariance
+    slowness = duration_s / np.maximum(rise_m, 2 * duration_s)
+    own = np.where(phase > 0, 0.03 + 0.3 * slowness, 0.35) + 0.3 * low**2
+    smooth[count:, count:] = covariance(0.0, np.where(phase > 0, 0.04 + 0.7 * slowness, 0.1), duration_s)[
+        rates
+    ]
+    ragged[count:, count:] = covariance(own, 0.4 * (phase < 0), duration_s)[rates]
+    return smooth, ragged
 
 
 def _smooth(values: Floats, scale: float) -> Floats:
     return np.exp(-0.5 * ((values[:, None] - values) / scale) ** 2)
-
-
-def _square(values: Floats) -> Floats:
-    return np.outer(values, values)
 
 
 def _at_ends(start: Floats, end: Floats) -> Floats:

@@ -4,14 +4,15 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.core.geodesy import distance_and_bearing
 from app.core.types import Bools, Floats, Ints
 from app.estimation import priors
-from app.estimation.belief import DRAWS, NORMALS, UNIFORMS, Belief, Fit, Loading
+from app.estimation.belief import DRAWS, NORMALS, UNIFORMS, Belief, Fit
 from app.estimation.evidence import BURN_PER_DRAG, Evidence
 from app.estimation.hypotheses import Hypotheses
+from app.estimation.loading import Loading
 from app.estimation.noise import POOR
 from app.estimation.priors import Assume
+from app.estimation.purpose import why_not_economic
 from app.performance.aircraft import Aircraft
 from app.performance.atmosphere import pressure_pa
 from app.performance.profiles import Profile
@@ -20,7 +21,6 @@ _MASS_NODES = np.linspace(-3.5, 3.5, 29)  # standard deviations
 _MOST_CELLS = 300
 _ZERO_WIDTH_KG_MIN = 1.0  # cost index 0 is a choice of its own, as likely as a range this wide
 _UNKNOWN_WIND_FUEL_ERROR = 0.03
-_DETOUR_M, _DIP_M, _DIP_S = 200_000.0, 4_000.0, 900.0
 
 _NOTES: dict[Fit, str] = {
     "loose": "The plan follows the engine only roughly, as real flights and other planners' do, so the "
@@ -63,7 +63,7 @@ def log_node_priors(aircraft: Aircraft, accounts: Hypotheses, nodes_kg_min: Floa
 def draw_belief(solution: Solution, profile: Profile, assume: Assume) -> Belief:
     """Draw from the posterior. `profile` is the whole of what the evidence was thinned from."""
     evidence, accounts = solution.evidence, solution.accounts
-    reason = _why_not_economic(profile) if solution.is_foreign else None
+    reason = why_not_economic(evidence, profile) if solution.is_foreign else None
     if not solution.is_foreign:  # the thinned legs average the noise of the wind away
         profile = evidence.profile.blown(solution.drift_m)
     elif not profile.has_wind and not reason:
@@ -80,7 +80,7 @@ def draw_belief(solution: Solution, profile: Profile, assume: Assume) -> Belief:
     errors = (
         np.hypot(accounts.fuel_error[account], (not profile.has_wind) * _UNKNOWN_WIND_FUEL_ERROR) * NORMALS[2]
     )
-    payload = loading.payload_fraction(first_kg, burn_factors[account] + errors / 2)
+    payload = loading.payload_fraction(first_kg, burn_factors[account] + errors / 2, NORMALS[3])
     size = np.median(accounts.foreign_size[account])
     fit: Fit = "not_cost_index" if reason else "poor" if size >= POOR else "loose" if size > 0 else "close"
     notes = (_NOTES[fit].format(reason=reason),) if fit in _NOTES else ()
@@ -92,7 +92,7 @@ def _draw(
 ) -> tuple[Ints, Floats, Floats]:
     """Each draw's account, cost index and mass.
 
-    A grid of masses in each likely cell is weighed by the true prior, and by the level unless `assume` is None.
+    Masses in each likely cell are weighed by the true prior, and by the level unless `assume` is None.
     """
     aircraft, accounts = loading.aircraft, solution.accounts
     cells, counts = np.unique(_evenly(solution.weights.T.ravel(), _MOST_CELLS), return_counts=True)
@@ -136,9 +136,8 @@ def _level_density(
         return np.ones_like(grid_kg)
     leg = cruising[(solution.mass_shares[cruising] / pressure_pa(evidence.altitude_m[cruising])).argmax()]
     nodes_kg_min = priors.usual_cost_index_kg_min(aircraft) * np.array([0, 0.3, 0.65, 1, 2])
-    masses_kg = np.linspace(
-        *np.clip([grid_kg.min(), grid_kg.max()], aircraft["empty_mass_kg"], None) + [0, 1], 7
-    )
+    lightest_kg = max(grid_kg.min(), aircraft["empty_mass_kg"])
+    masses_kg = np.linspace(lightest_kg, max(grid_kg.max(), lightest_kg + 1), 7)
     best_m = priors.best_altitudes_m(
         aircraft.tables, nodes_kg_min / 60, masses_kg * solution.mass_shares[leg], evidence.warmth_k[leg]
     )
@@ -149,23 +148,6 @@ def _level_density(
     return priors.level_density(
         above_m, priors.chance_of_cap(assume, evidence.profile.distance_m[-1]), foreign
     )
-
-
-def _why_not_economic(profile: Profile) -> str | None:
-    ends = (
-        profile.longitude_deg[0],
-        profile.latitude_deg[0],
-        profile.longitude_deg[-1],
-        profile.latitude_deg[-1],
-    )
-    direct_m, flown_m = float(distance_and_bearing(*ends)[0]), profile.distance_m[-1]
-    if flown_m > 2 * direct_m + _DETOUR_M:
-        return f"it covers {flown_m / 1000:,.0f} km to end {direct_m / 1000:,.0f} km from its start"
-    altitude_m = profile.altitude_m
-    rim_m = np.minimum(np.maximum.accumulate(altitude_m), np.maximum.accumulate(altitude_m[::-1])[::-1])
-    if (low_s := np.diff(profile.time_s) @ (rim_m - altitude_m > _DIP_M)[1:]) > _DIP_S:
-        return f"it spends {low_s / 60:.0f} minutes far below its cruise and then climbs again"
-    return None
 
 
 def _evenly(weights: Floats, count: int) -> Ints:

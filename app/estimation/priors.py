@@ -7,7 +7,7 @@ import numpy as np
 from app.core.jit import kernel
 from app.core.types import Bools, Floats
 from app.core.units import M_PER_FT, MS_PER_KT
-from app.estimation.belief import Loading
+from app.estimation.loading import Loading
 from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, Aircraft
 from app.performance.dynamics import RESIDUAL_CLIMB_MS
 from app.performance.levels import level_flight
@@ -19,12 +19,12 @@ Normal = tuple[float, float]  # mean and standard deviation
 
 
 class Style(NamedTuple):
-    """One way of flying. Drag and thrust are factors on the model's; speeds are offsets from ECON."""
+    """One way of flying. Drag and thrust are shares more than the model's; speeds are more than ECON."""
 
     econ: float  # its weight under each `Assume`
     operational: float
-    drag: Normal = (1.0, 0.02)  # airframes and engines of one type differ by a few per cent
-    thrust: Normal = (1.0, 0.02)
+    drag: Normal = (0.0, 0.02)  # airframes and engines of one type differ by a few per cent
+    thrust: Normal = (0.0, 0.02)
     climb_cas_kt: Normal = (0.0, 0.3)
     descent_cas_kt: Normal = (0.0, 0.3)
     mach: float = 0.0002  # the standard deviation of an offset in all phases
@@ -34,10 +34,10 @@ class Style(NamedTuple):
     foreign: bool = False  # a real flight, or another planner's
 
 
-_DERATED = (0.92, 0.05)  # reduced climb ratings take off up to 15%
+_DERATED = (-0.08, 0.05)  # reduced climb ratings take off up to 15%
 _OFF_ECON = {"climb_cas_kt": (0.0, 12.0), "descent_cas_kt": (0.0, 12.0), "mach": 0.006}
 _OF_ENGINE = (
-    Style(0.3, 0.02, drag=(1.0, 0.0005), thrust=(1.0, 0.0005), fuel_error=0.003),
+    Style(0.3, 0.02, drag=(0.0, 0.0005), thrust=(0.0, 0.0005), fuel_error=0.003),
     Style(0.69, 0.08),
     Style(0.0, 0.08, thrust=_DERATED),
     Style(0.0, 0.08, **_OFF_ECON),  # type: ignore[arg-type]
@@ -53,8 +53,9 @@ def styles(is_track: bool) -> tuple[Style, ...]:
     300 kt, which is below the ECON speeds of most cost indexes.
     """
     foreign = Style(
-        0.01, 0.66, drag=(1.0, 0.04), thrust=(0.91 if is_track else 0.98, 0.06), climb_cas_kt=(-15.0, 22.0),
-        descent_cas_kt=(-25.0, 35.0), mach=0.012, phase_mach=0.02, fuel_error=0.04, marks_tops=0.9, foreign=True,
+        0.01, 0.66, drag=(0.0, 0.04), thrust=(-0.09 if is_track else -0.02, 0.06), climb_cas_kt=(-15.0, 22.0),
+        descent_cas_kt=(-25.0, 35.0), mach=0.012, phase_mach=0.02, fuel_error=0.04,
+        marks_tops=0.9, foreign=True,
     )  # fmt: skip
     return (*_OF_ENGINE, foreign)
 
@@ -84,7 +85,7 @@ def cost_index_density(aircraft: Aircraft, nodes_kg_min: Floats) -> Floats:
     """
     usual, typical = usual_cost_index_kg_min(aircraft), aircraft.typical_cost_index_kg_min
     simulated = (
-        np.where(nodes_kg_min <= 1.02 * usual, 1.0, 0.03 * (usual / np.maximum(nodes_kg_min, usual)) ** 2)
+        np.where(nodes_kg_min <= 1.02 * usual, 1.0, 0.015 * (usual / np.maximum(nodes_kg_min, usual)) ** 2)
         / usual
     )
     shifted = nodes_kg_min + typical / 3
@@ -101,8 +102,8 @@ def usual_payload(aircraft: Aircraft) -> Normal:
     return float(np.interp(aircraft["max_takeoff_mass_kg"], (100_000, 200_000), (0.78, 0.68))), 0.19
 
 
-def payload_density(aircraft: Aircraft, payload_fraction: Floats, foreign: Floats) -> Floats:
-    """The ends are soft, so that an empty or a full flight lies inside its interval. Ferry flights are rare."""
+def payload_density(aircraft: Aircraft, payload_fraction: Floats, foreign: Bools) -> Floats:
+    """The ends are soft, so that an empty or a full flight lies inside its interval."""
 
     def within(low: float, high: float, softness: float) -> Floats:
         beyond = np.maximum(np.maximum(low - payload_fraction, payload_fraction - high), 0) / softness
@@ -113,7 +114,7 @@ def payload_density(aircraft: Aircraft, payload_fraction: Floats, foreign: Float
 
 
 def mass_proposal(loading: Loading, foreign: Bools) -> tuple[Floats, Floats]:
-    """A normal for the mass at the first point that is wider than the true prior, and stands in for it at first."""
+    """A normal for the first point's mass, wider than the true prior, that stands in for it in the fit."""
     mean, deviation = np.where(foreign, [[usual_payload(loading.aircraft)[0]], [0.3]], [[0.5], [0.45]])
     empty_kg, full_kg = loading.first_mass_kg(np.array([0.0, 1.0]))
     return empty_kg + mean * (full_kg - empty_kg), deviation * (full_kg - empty_kg)
@@ -124,7 +125,7 @@ def variant_density(share_of_limit: Floats) -> Floats:
     return 1 / (1 + (np.maximum(share_of_limit - 1, 0) / 0.08) ** 2) ** 2
 
 
-def level_density(above_best_m: Floats, capped: Floats, foreign: Floats) -> Floats:
+def level_density(above_best_m: Floats, capped: float, foreign: Bools) -> Floats:
     """How likely a cruise is at this height above the best level for its mass, given the chance of a cap.
 
     Levels lie 2,000 ft apart and winds move the best one; a cap puts the cruise anywhere below.

@@ -1,4 +1,4 @@
-"""The reply to an estimate: intervals, KPIs and their deltas from a baseline, made from any estimator's belief."""
+"""The reply to an estimate: intervals, KPIs and deltas from a baseline, for any estimator's belief."""
 
 import numpy as np
 from pydantic import Field
@@ -7,7 +7,7 @@ from app.core.errors import InvalidInputError
 from app.core.types import Floats, Interval, Schema
 from app.core.units import M_PER_NM
 from app.estimation import priors
-from app.estimation.belief import Belief, Fit
+from app.estimation.belief import NORMALS, Belief, Fit
 from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, TYPICAL_PAYLOAD_FRACTION, Aircraft
 from app.performance.kpis import CO2_PER_FUEL, Kpis, Phases, Taxi
 from app.performance.optimiser import optimise
@@ -21,8 +21,8 @@ _HEAVIEST_PAYLOAD = 1.3
 class BaselineRequest(Schema):
     """What to compare with. Each value defaults to the type's typical one in `GET /v1/aircraft`."""
 
-    cost_index_kg_min: float | None = Field(None, ge=0, le=MAX_COST_INDEX_KG_MIN)
-    payload_fraction: float | None = Field(None, ge=0, le=1)
+    cost_index_kg_min: float | None = Field(default=None, ge=0, le=MAX_COST_INDEX_KG_MIN)
+    payload_fraction: float | None = Field(default=None, ge=0, le=1)
 
 
 class KpiIntervals(Schema):
@@ -69,6 +69,7 @@ class Deltas(Schema):
 class Estimate(Schema):
     """Every interval is at 90%, around the median."""
 
+    aircraft: str
     cost_index_kg_min: Interval
     payload_fraction: Interval
     """Of the type's greatest payload. It holds all that the model's empty mass and reserves leave out."""
@@ -79,9 +80,9 @@ class Estimate(Schema):
     baseline: Baseline
     deltas: Deltas
     fit: Fit
-    """`close`: the engine explains the plan. `loose`: as well as it explains real flights. `poor`: worse, and the
-    intervals are widened. `not_cost_index`: a survey or display flight, which gets the prior. `unchecked`: from a
-    trained estimator."""
+    """`close`: the engine explains the plan. `loose`: as well as it explains real flights. `poor`: worse,
+    and the intervals are widened. `not_cost_index`: such as a survey or a display, which gets the prior.
+    `unchecked`: from a trained estimator."""
     assumptions: list[str]
     """What was filled in, and why an interval is wide."""
     stated: dict[str, float] = Field(default_factory=dict)
@@ -101,7 +102,7 @@ def report(aircraft: Aircraft, belief: Belief, baseline: BaselineRequest, taxi: 
         np.array([
             belief.cost_index_kg_min,
             payload.clip(max=1),
-            loading.takeoff_mass_kg(belief.first_mass_kg),
+            loading.takeoff_mass_kg(belief.first_mass_kg, NORMALS[3]),
             loading.fuel_kg(belief.first_mass_kg) * belief.fuel_factor,
             loading.fuel_kg(base_kg) * belief.fuel_factor,
             (loading.fuel_kg(loading.first_mass_kg(payload)) - loading.fuel_kg(base_kg)) * belief.fuel_factor,
@@ -122,13 +123,15 @@ def report(aircraft: Aircraft, belief: Belief, baseline: BaselineRequest, taxi: 
 
     flown = np.full(3, profile.time_s[-1]), profile.distance_m[-1], taxi.out_s + taxi.in_s
     kpis, base_kpis = KpiIntervals.of(fuel_kg, *flown), KpiIntervals.of(base_fuel_kg, *flown)
+    likeliest = burn(aircraft, profile, takeoff_mass_kg=np.median(belief.first_mass_kg))
     return Estimate(
+        aircraft=aircraft.code,
         cost_index_kg_min=_interval(cost_index, 2),
         payload_fraction=_interval(payload_fraction, 4),
         takeoff_mass_kg=_interval(takeoff_kg, 1),
         kpis=kpis.values,
         kpi_intervals=kpis,
-        phases=burn(aircraft, profile, takeoff_mass_kg=np.median(belief.first_mass_kg)).phases(fuel_kg=fuel_kg[0]),
+        phases=likeliest.phases(fuel_kg=fuel_kg[0]),
         baseline=Baseline(
             **base, takeoff_mass_kg=round(float(loading.takeoff_mass_kg(base_kg)), 1), kpis=base_kpis.values,
             kpi_intervals=base_kpis,

@@ -19,8 +19,8 @@ WindError = Literal["steady", "smooth", "white"]
 def draw_deviations(count: int, rng: np.random.Generator, *, operational: bool = False) -> Deviations:
     """Drag and thrust within 3% of the model's.
 
-    Operational flights also have, each with an even chance: a derate of up to 15%; climb and descent speeds up
-    to 20 kt and a Mach up to 0.01 off ECON; and a cap between FL280 and FL360.
+    Operational flights also have, each with an even chance: a derate of up to 15%; climb and descent
+    speeds up to 20 kt and a Mach up to 0.01 off ECON; and a cap between FL280 and FL360.
     """
     drag, thrust = rng.uniform(0.97, 1.03, (2, count))
     derated, off_econ, capped = (rng.random((3, count)) < 0.5) & operational
@@ -41,12 +41,12 @@ def noisy_waypoints(
     spacing: Spacing | None = None,
     wind_error: WindError | None = None,
 ) -> Flights:
-    """Keep 30 to 60 points of each flight, with levels to 100 ft, times to 1 s and 5 to 10 kt of error in the wind.
+    """Keep 30 to 60 points a flight, with levels to 100 ft, times to 1 s and 5 to 10 kt of wind error.
 
-    `points` keeps some of the engine's own, which lie closer in climb and descent. `waypoints` draws places along
-    the route and adds the tops of climb and descent, as a planner does. `time` spaces them evenly. The wind's error
-    is one vector, a smooth curve or independent at each point. Unless given, both forms are drawn for each flight.
-    Every flight must have been flown.
+    `points` keeps some of the engine's own, which lie closer in climb and descent. `waypoints` draws places
+    along the route and adds the tops of climb and descent, as a planner does. `time` spaces them evenly.
+    The wind's error is one vector, a smooth curve, or independent at each point. Unless they are given,
+    both forms are drawn for each flight. Every flight must have been flown.
     """
     flights, log = optimal.flights, optimal.log
     picks, errors_ms = [], []
@@ -59,7 +59,12 @@ def noisy_waypoints(
     at, (east_ms, north_ms) = np.concatenate(picks), np.hstack(errors_ms)
     distance_m, time_s, altitude_m, *channels = (
         np.interp(at, np.arange(len(log)), values)
-        for values in (log[:, DISTANCE], log[:, TIME], log[:, ALTITUDE], *map(flights.channels.get, _WEATHER))
+        for values in (
+            log[:, DISTANCE],
+            log[:, TIME],
+            log[:, ALTITUDE],
+            *(flights.channels[name] for name in _WEATHER),
+        )
     )
     longitude_deg, latitude_deg = optimal.route.positions(distance_m)
     return replace(
@@ -80,7 +85,7 @@ def _pick(log: Floats, rng: np.random.Generator, spacing: Spacing) -> Floats:
     """Fractional rows of a log, at least two seconds apart."""
     count, rows, time_s = rng.integers(30, 61), np.arange(len(log)), log[:, TIME]
     if spacing == "points":
-        at = rng.choice(rows, min(count - 2, len(rows)), replace=False)
+        at = rng.choice(rows, min(int(count) - 2, len(rows)), replace=False)
     elif spacing == "waypoints":
         places_m = log[-1, DISTANCE] * (np.arange(count - 4) + rng.random(count - 4)) / (count - 4)
         at = np.r_[np.interp(places_m, log[:, DISTANCE], rows), cruise_span(time_s, log[:, ALTITUDE])]

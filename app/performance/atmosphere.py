@@ -71,7 +71,7 @@ def tas_from_cas(cas_ms: Values, altitude_m: Values) -> Values:
 
 @register_jitable
 def _same_impact_mach(mach: Values, pressure_ratio: Values) -> Values:
-    """The Mach number with the same impact pressure where the static pressure is `pressure_ratio` times less."""
+    """The Mach number of equal impact pressure at a static pressure `pressure_ratio` times less."""
     heating = 1 + 0.2 * mach * mach
     impact = heating * heating * heating * np.sqrt(heating) - 1
     return np.sqrt(5 * ((impact * pressure_ratio + 1) ** (2 / 7) - 1))

@@ -13,9 +13,9 @@ CO2_PER_FUEL = 3.16  # kg a kg of Jet A, as in ICAO's CORSIA
 class Taxi(Schema):
     """What lies between the gates and the runways. The defaults are about the European means."""
 
-    out_s: float = Field(780.0, ge=0, le=4 * 3600)
+    out_s: float = Field(default=780.0, ge=0, le=4 * 3600)
     """From the gate to take-off."""
-    in_s: float = Field(360.0, ge=0, le=4 * 3600)
+    in_s: float = Field(default=360.0, ge=0, le=4 * 3600)
     """From landing to the gate."""
 
     @property
@@ -38,6 +38,11 @@ class Kpis(Schema):
 
     @classmethod
     def of(cls, fuel_kg: float, flight_time_s: float, distance_m: float, taxi: Taxi) -> "Kpis":
+        fuel_kg, flight_time_s, distance_m = (
+            float(fuel_kg),
+            float(flight_time_s),
+            float(distance_m),
+        )  # rounds faster
         return cls(
             fuel_kg=round(fuel_kg, 2),
             co2_kg=round(CO2_PER_FUEL * fuel_kg, 2),

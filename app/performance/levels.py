@@ -21,7 +21,7 @@ _STEP_GAIN = 2e-4  # of the mass, in fuel: a step climb that saves less is not a
 
 
 def cruising_levels_m(eastbound: bool, lowest_m: float, highest_m: float) -> Floats:
-    """ICAO's semicircular rule with RVSM: odd levels eastbound, even westbound, twice as far apart above FL410."""
+    """ICAO's semicircular rule with RVSM: odd levels eastbound and even ones westbound, up to FL410."""
     levels = np.r_[10:411:20, 450:600:40] if eastbound else np.r_[20:401:20, 430:600:40]
     levels_m = levels * 100 * M_PER_FT
     return levels_m[(lowest_m <= levels_m) & (levels_m <= highest_m + 1)]
@@ -34,8 +34,8 @@ def stage_count(course: Course) -> int:
 
 @kernel
 def level_flight(
-    tables: Tables, handling: Handling, mass_kg: float, altitude_m: float, tailwind_ms: float, crosswind_ms: float,
-    warmth_k: float,
+    tables: Tables, handling: Handling, mass_kg: float, altitude_m: float, tailwind_ms: float,
+    crosswind_ms: float, warmth_k: float,
 ) -> tuple[float, float, float]:  # fmt: skip
     """The cost of a metre of cruise, the extra cost of a metre of climb, and the climb rate in hand.
 
@@ -126,6 +126,7 @@ def choose_levels(
                 stepped = costs[k - 1] + climb_cost * (levels_m[k] - levels_m[k - 1]) + _STEP_GAIN * mass_kg
                 if stepped < costs[k]:
                     costs[k], came_from[stage, k], starts_m[k] = stepped, k - 1, min(starts_m[k], from_m)
+            cost_per_m *= 1 if rate_ms > 0 else 10  # warmer air has taken the thrust to stay here
             costs[k] += cost_per_m * max(min(to_m, ends_m[k]) - max(from_m, starts_m[k]), 0.0)
 
     best = lowest

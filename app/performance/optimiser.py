@@ -103,9 +103,9 @@ class OptimalFlights:
         code, distance = self.aircraft.code, f"{self.route.length_m / M_PER_NM:,.0f} NM"
         if not self.flown[flight]:
             raise InvalidInputError(
-                f"The {code} cannot climb to a permitted level, cruise and descend on this route of {distance}: "
-                "the route is too short, or the aircraft too heavy for the level. Change the route, the level "
-                "or payload_fraction."
+                f"No permitted level suits the {code} on this route of {distance}: the route is too short to "
+                "climb and descend, or beyond the type's range, or the level is too high for the mass. "
+                "Change the route, the level or payload_fraction."
             )
         for name, mass_kg in (
             ("takeoff", self.takeoff_mass_kg[flight]),
@@ -244,7 +244,7 @@ def _append_descent(log: Floats, row: int, descent: Floats, rungs: int) -> int:
 
 @kernel
 def _copy_with_corners(log: Floats, corners_m: Floats, out: Floats) -> int:
-    """Copy a log, adding a point at each waypoint that it passes between two rows. Return the rows written."""
+    """Copy a log, adding a point at each waypoint that it passes between two rows; return how many rows."""
     count, corner = 0, 0
     for row in range(len(log)):
         while row > 0 and corner < len(corners_m) and corners_m[corner] < log[row, DISTANCE] - NEGLIGIBLE_M:

@@ -36,11 +36,11 @@ class PlanPoint(Schema):
     longitude: Longitude
     altitude_ft: float = Field(ge=-2_000, le=60_000)
     """Pressure altitude: flight level 350 is 35000."""
-    wind_east_kt: float | None = Field(None, ge=-300, le=300)
+    wind_east_kt: float | None = Field(default=None, ge=-300, le=300)
     """The wind's component towards the east."""
-    wind_north_kt: float | None = Field(None, ge=-300, le=300)
+    wind_north_kt: float | None = Field(default=None, ge=-300, le=300)
     """The wind's component towards the north."""
-    temperature_c: float | None = Field(None, ge=-100, le=60)
+    temperature_c: float | None = Field(default=None, ge=-100, le=60)
     """Static air temperature."""
 
 
@@ -61,7 +61,8 @@ class FlightPlan(Schema):
         for code in filter(None, (self.origin, self.destination)):
             airport(code)  # refuses an unknown one
         rows = [
-            (p.time.timestamp(), p.longitude, p.latitude, p.altitude_ft, p.wind_east_kt, p.wind_north_kt, p.temperature_c)
+            (p.time.timestamp(), p.longitude, p.latitude, p.altitude_ft,
+             p.wind_east_kt, p.wind_north_kt, p.temperature_c)
             for p in self.points
         ]  # fmt: skip
         table = np.array(rows, dtype=float)

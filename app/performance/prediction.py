@@ -104,7 +104,7 @@ def _burn_all(tables: Tables, steps: Floats, given_kg: Floats, are_landing_masse
     mass_kg = np.empty((len(given_kg), len(steps)))
     for case in range(len(given_kg)):
         masses, reserved_kg = mass_kg[case], given_kg[case]
-        masses[0] = reserved_kg
+        masses[0] = reserved_kg * (1 + are_landing_masses * steps[-1, DISTANCE] * tables.cruise_fuel_per_m)
         for _ in range(12):
             _burn(tables, steps, masses)
             short_kg = reserved_kg + CONTINGENCY * (masses[0] - masses[-1]) - masses[-1]

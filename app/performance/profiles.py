@@ -1,18 +1,18 @@
-"""One plan or track made ready to fly: airborne, thinned to legs whose speeds mean something, with its weather."""
+"""One plan or track made ready to fly: airborne, with its weather, and with no leg too short to time."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 
-from app.core.airports import find_airport
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
-from app.core.geodesy import distance_and_bearing
 from app.core.jit import kernel
 from app.core.types import Bools, Floats
-from app.core.units import M_PER_FT, M_PER_NM
+from app.core.units import M_PER_FT
+from app.performance import intake
 from app.performance.atmosphere import isa_temperature_k
+from app.performance.intake import SAME_LEVEL_M, End
 from app.performance.routes import (
     LONGEST_ROUTE_M,
     Route,
@@ -24,25 +24,12 @@ from app.performance.routes import (
 )
 from app.performance.weather import WeatherField
 
-SAME_LEVEL_M = 150 * M_PER_FT
-NO_WIND = "The plan has no wind and no weather file is given, so calm air is assumed."
-NO_TEMPERATURE = "The plan has no temperatures and no weather file is given, so ISA is assumed."
+HIGHEST_IN_METRES_M = 14_000 * M_PER_FT  # what any cruise comes to when its metres are read as feet
 
 _SHORTEST_LEG_S = 50.0
-_LONGEST_FLIGHT_S = 30 * 3600.0
 _WEATHER_SPACING_M = 100_000.0
 _TRACK_SPACING_S = 65.0
-_TAXI_MS = 50.0
-_NEAR_FIELD_M, _LOW_OVER_FIELD_M = 40_000.0, 1_000.0
-
-
-class End(NamedTuple):
-    """How a profile's first point lies to its origin, or its last to its destination."""
-
-    field_m: float  # the elevation; a guess where the airport is unknown
-    unseen_m: (
-        float  # the distance left out: 0 at the airport, NaN if the end is aloft and the airport unknown
-    )
+_LONG_WAY_M = 500_000.0
 
 
 @dataclass(frozen=True)
@@ -74,21 +61,23 @@ class Profile:
     @classmethod
     def of(cls, flights: Flights, index: int = 0, weather: WeatherField | None = None) -> "Profile":
         """The weather comes from the file, else from the points, else it is ISA and calm."""
-        points, time_s, altitude_m, notes = _airborne(flights, index)
+        points, time_s, altitude_m, notes = intake.airborne(flights, index)
         longitude, latitude = flights.longitude_deg[points], flights.latitude_deg[points]
         start_s = time_s[0] + (np.nan if flights.start_epoch_s is None else flights.start_epoch_s[index])
         time_s = time_s - time_s[0]
-        time_rounding_s = _rounding(time_s, (60.0, 30.0, 10.0, 6.0, 5.0, 1.0), 1e-4)
-        altitude_rounding_m = M_PER_FT * _rounding(altitude_m[1:-1] / M_PER_FT, (100.0, 25.0, 10.0), 0.01)
+        time_rounding_s = intake.rounding_of(time_s, (60.0, 30.0, 10.0, 6.0, 5.0, 1.0), 1e-4)
+        altitude_rounding_m = M_PER_FT * intake.rounding_of(
+            altitude_m[1:-1] / M_PER_FT, (100.0, 25.0, 10.0), 0.01
+        )
         kept = thin(time_s, altitude_m, *[max(_SHORTEST_LEG_S, 4 * time_rounding_s)] * 2)
         if weather is None:
             channels = {name: values[points] for name, values in flights.channels.items()}
-            air, has_wind, has_temperature = _air_of_points(channels, time_s, altitude_m, notes)
+            air, has_wind, has_temperature = intake.air_of_points(channels, time_s, altitude_m, notes)
         else:
             _check_readable(start_s, longitude, latitude)
-            at, longitude, latitude = subdivide(longitude, latitude, _WEATHER_SPACING_M)
-            time_s, altitude_m = (np.interp(at, np.arange(len(kept)), v) for v in (time_s, altitude_m))
-            kept = (at % 1 == 0) & kept[at.astype(np.int64)]
+            places, longitude, latitude = subdivide(longitude, latitude, _WEATHER_SPACING_M)
+            time_s, altitude_m = (np.interp(places, np.arange(len(kept)), v) for v in (time_s, altitude_m))
+            kept = (places % 1 == 0) & kept[places.astype(np.int64)]
             east_ms, north_ms, temperature_k, _ = weather.sample(
                 start_s + time_s, longitude, latitude, altitude_m
             )
@@ -104,7 +93,7 @@ class Profile:
             [length_m, *np.diff(time_s) * [tailwind_ms, abs(crosswind_ms), warmth_k]], axis=1
         )
         start, end = (
-            _end(
+            intake.end_of(
                 flights.labels[name][index] if name in flights.labels else "",
                 longitude[at],
                 latitude[at],
@@ -112,7 +101,9 @@ class Profile:
             )
             for name, at in (("origin", 0), ("destination", -1))
         )
-        notes += _partial(start, end, altitude_m)
+        notes += intake.partial_notes(start, end, altitude_m)
+        if altitude_m.max() < HIGHEST_IN_METRES_M and sums[0, -1] > _LONG_WAY_M:
+            notes.append("The plan stays unusually low for its length. Check that its altitudes are in feet.")
         columns = np.vstack(
             [time_s, altitude_m, longitude, latitude, air, sums, np.arange(len(kept))]
         ).compress(kept, axis=1)
@@ -125,7 +116,8 @@ class Profile:
         return cls(
             **dict(zip(_COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,
             has_temperature=has_temperature, time_rounding_s=time_rounding_s,
-            altitude_rounding_m=altitude_rounding_m, assumptions=tuple(notes), start_epoch_s=start_s, weather=weather,
+            altitude_rounding_m=altitude_rounding_m, assumptions=tuple(notes), start_epoch_s=start_s,
+            weather=weather,
         )  # fmt: skip
 
     def thinned(self, shortest_s: float, shortest_level_s: float) -> "Profile":
@@ -162,7 +154,7 @@ class Profile:
         """Whether its points lie as close as only a recording of a flight has them."""
         return bool(self.time_s[-1] < _TRACK_SPACING_S * self.given_points[-1])
 
-    @property
+    @cached_property
     def tas_ms(self) -> Floats:
         """(leg,) the mean true airspeed."""
         return np.hypot(self.leg_means(self.distance_m - self.tailwind_m), self.leg_means(self.crosswind_m))
@@ -192,7 +184,7 @@ def cruise_span(time_s: Floats, altitude_m: Floats) -> tuple[int, int]:
 
 @kernel
 def thin(time_s: Floats, altitude_m: Floats, shortest_s: float, shortest_level_s: float) -> Bools:
-    """Which points to keep so that no leg is too short, preferring those where level flight starts or ends."""
+    """Which points to keep so that no leg is too short, preferring the ends of level flight."""
     count = len(time_s)
     kept = np.zeros(count, np.bool_)
     kept[0] = True
@@ -217,41 +209,6 @@ def thin(time_s: Floats, altitude_m: Floats, shortest_s: float, shortest_level_s
     return kept
 
 
-def _airborne(flights: Flights, index: int) -> tuple[slice, Floats, Floats, list[str]]:
-    """The flight's points without taxiing, their times and pressure altitudes, and what was assumed."""
-    if flights.time_s is None or flights.altitude_m is None:
-        raise InvalidInputError("The flight has no times or no altitudes, so it cannot be flown. Give both.")
-    points, notes = flights.points_of(index), []
-    time_s, altitude_m = flights.time_s[points], flights.altitude_m[points]
-    if len(time_s) < 2 or not _SHORTEST_LEG_S <= time_s[-1] - time_s[0] <= _LONGEST_FLIGHT_S:
-        raise InvalidInputError(
-            "The flight lasts under a minute or over 30 hours. Check the times of its points."
-        )
-    if flights.altitude_reference == "geometric":
-        pressure_m = flights.channels.get("pressure_altitude_m")
-        if pressure_m is not None and np.isfinite(pressure_m[points]).all():
-            altitude_m = pressure_m[points]
-        else:
-            notes.append("The geometric altitudes are taken for pressure altitudes.")
-    longitude, latitude = flights.longitude_deg[points], flights.latitude_deg[points]
-    first = _ground_points(time_s, altitude_m, longitude, latitude)
-    stop = len(time_s) - _ground_points(time_s[::-1], altitude_m[::-1], longitude[::-1], latitude[::-1])
-    if stop - first < 2:
-        first, stop = 0, len(time_s)
-    return slice(points.start + first, points.start + stop), time_s[first:stop], altitude_m[first:stop], notes
-
-
-def _ground_points(time_s: Floats, altitude_m: Floats, longitude_deg: Floats, latitude_deg: Floats) -> int:
-    """How many points come before the lift-off."""
-    last = int(np.argmax(altitude_m > altitude_m[0] + SAME_LEVEL_M)) - 1
-    if last < 1:
-        return 0
-    moved_m = distance_and_bearing(
-        longitude_deg[0], latitude_deg[0], longitude_deg[last], latitude_deg[last]
-    )[0]
-    return last if moved_m < min(_TAXI_MS * abs(time_s[last] - time_s[0]), _NEAR_FIELD_M) else 0
-
-
 def _check_readable(start_epoch_s: float, longitude_deg: Floats, latitude_deg: Floats) -> None:
     if np.isnan(start_epoch_s):
         raise InvalidInputError(
@@ -259,59 +216,3 @@ def _check_readable(start_epoch_s: float, longitude_deg: Floats, latitude_deg: F
         )
     if legs(longitude_deg, latitude_deg)[0].sum() > LONGEST_ROUTE_M:
         raise InvalidInputError("The points jump about the globe. Check their order and their coordinates.")
-
-
-def _air_of_points(
-    channels: dict[str, Floats], time_s: Floats, altitude_m: Floats, notes: list[str]
-) -> tuple[Floats, bool, bool]:
-    """Wind east, wind north and warmth as (3, point), and whether most points gave a wind and a temperature."""
-    unknown = np.full(len(time_s), np.nan)
-    air = np.array(
-        [channels.get(name, unknown) for name in ("wind_east_ms", "wind_north_ms", "temperature_k")]
-    )
-    air[2] -= isa_temperature_k(altitude_m)
-    known = np.isfinite(air)
-    shares = known.mean(axis=1)
-    for row, has, share in zip(air, known, shares, strict=True):
-        if share < 1:
-            row[:] = np.interp(time_s, time_s[has], row[has]) if share else 0.0
-    for name, share, absent in (
-        ("wind", shares[:2].min(), NO_WIND),
-        ("temperature", shares[2], NO_TEMPERATURE),
-    ):
-        if share < 0.9:
-            notes.append(
-                f"Only {share:.0%} of the points give the {name}; it is interpolated." if share else absent
-            )
-    return air, bool(shares[:2].min() >= 0.5), bool(shares[2] >= 0.5)
-
-
-def _rounding(values: Floats, units: tuple[float, ...], tolerance: float) -> float:
-    """The first of the units that all the values are multiples of, or 0."""
-    multiples = values[:200, None] / np.array(units)
-    fits = (np.abs(multiples - multiples.round()) * units < tolerance).all(axis=0)
-    return units[fits.argmax()] if fits.any() else 0.0
-
-
-def _end(code: str, longitude_deg: float, latitude_deg: float, altitude_m: float) -> End:
-    field = find_airport(code) if code else None
-    if field is None:
-        return End(float(altitude_m), 0.0) if altitude_m < _LOW_OVER_FIELD_M else End(0.0, np.nan)
-    away_m = float(
-        distance_and_bearing(longitude_deg, latitude_deg, field.longitude_deg, field.latitude_deg)[0]
-    )
-    there = away_m < _NEAR_FIELD_M and altitude_m < field.elevation_m + _LOW_OVER_FIELD_M
-    return End(field.elevation_m, 0.0 if there else max(away_m, 1.0))
-
-
-def _partial(start: End, end: End, altitude_m: Floats) -> list[str]:
-    return [
-        f"The plan {verb} at {at_m / M_PER_FT:,.0f} ft"
-        + (f", {side.unseen_m / M_PER_NM:,.0f} NM from its {name}" if side.unseen_m > 0 else "")
-        + ": fuel, time and distance cover only the part that is given."
-        for verb, name, side, at_m in (
-            ("starts", "origin", start, altitude_m[0]),
-            ("ends", "destination", end, altitude_m[-1]),
-        )
-        if side.unseen_m != 0
-    ]

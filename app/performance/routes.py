@@ -21,6 +21,7 @@ LONGEST_ROUTE_M = 40_000_000.0
 NEGLIGIBLE_M = 50.0  # points closer than this are one
 AIR_ALTITUDES_M = np.arange(54) * STEP_M
 
+_LOWEST_M = -1_000.0  # bounds the steps of a climb, which kernels log without checks
 _TYPICAL_TAS_MS = 230.0
 _TYPICAL_LEVEL = 35
 _SLOW_START_S = 300.0  # what a climb loses against cruising from the start
@@ -56,7 +57,7 @@ class Route:
         departure_epoch_s: float = 0.0,
         weather: WeatherField | None = None,
     ) -> "Route":
-        """Great circles from the origin through the waypoints to the destination, in ISA and calm by default."""
+        """Great circles through the waypoints, in ISA and calm air by default."""
         longitude = np.r_[origin.longitude_deg, via_longitude_deg, destination.longitude_deg]
         latitude = np.r_[origin.latitude_deg, via_latitude_deg, destination.latitude_deg]
         course, longitude, latitude = lay_course(
@@ -100,7 +101,14 @@ def lay_course(
     lengths_m, bearing = legs(longitude_deg, latitude_deg)
     distance_m = np.r_[0, np.cumsum(lengths_m)]
     calm = np.zeros((len(distance_m), 1, 3))
-    course = Course(distance_m, bearing, calm, distance_m[at % 1 == 0], float(origin_m), float(destination_m))
+    course = Course(
+        distance_m,
+        bearing,
+        calm,
+        distance_m[at % 1 == 0],
+        max(float(origin_m), _LOWEST_M),
+        max(float(destination_m), _LOWEST_M),
+    )
     return course, longitude_deg, latitude_deg
 
 
@@ -135,7 +143,7 @@ def legs(longitude_deg: Floats, latitude_deg: Floats) -> tuple[Floats, Floats]:
 
 
 def subdivide(longitude_deg: Floats, latitude_deg: Floats, longest_m: float) -> tuple[Floats, Floats, Floats]:
-    """Cut long legs evenly along their great circles: each point's fractional index, longitude and latitude."""
+    """Cut long legs along their great circles: each point's fractional index, longitude and latitude."""
     vectors = unit_vectors(longitude_deg, latitude_deg)
     arcs = 2 * np.arcsin(np.minimum(np.linalg.norm(np.diff(vectors, axis=0), axis=1) / 2, 1))
     pieces = np.maximum(np.ceil(arcs * 6_371_000 / longest_m), 1).astype(np.int64)

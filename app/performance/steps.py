@@ -1,4 +1,4 @@
-"""Cut a profile into short steps. A long leg takes the shape of a usual climb or descent, scaled to fit it."""
+"""Cut a profile into short steps. A long leg takes the shape of a usual climb or descent."""
 
 import math
 
@@ -9,7 +9,8 @@ from app.core.types import Bools, Floats
 from app.core.units import MS_PER_KT
 from app.performance import dynamics
 from app.performance.dynamics import STEP_M, Schedule
-from app.performance.profiles import SAME_LEVEL_M, Profile
+from app.performance.intake import SAME_LEVEL_M
+from app.performance.profiles import Profile
 from app.performance.tables import Tables
 
 # The columns. The first three are at a step's end; until its leg is scaled, TIME holds a step's duration.
@@ -37,7 +38,8 @@ def cut_into_steps(tables: Tables, profile: Profile) -> Floats:
 
 def _reach_a_level(altitude_m: Floats) -> Bools:
     """(leg,) whether its upper end is the summit, or joins level flight."""
-    level = np.abs(np.diff(altitude_m, prepend=np.inf, append=np.inf)) < SAME_LEVEL_M
+    level = np.zeros(len(altitude_m) + 1, bool)
+    level[1:-1] = np.abs(altitude_m[1:] - altitude_m[:-1]) < SAME_LEVEL_M
     on_level = level[1:] | level[:-1] | (altitude_m > altitude_m.max() - SAME_LEVEL_M)
     return np.where(altitude_m[1:] > altitude_m[:-1], on_level[1:], on_level[:-1])
 
@@ -47,7 +49,7 @@ def _cut(
     tables: Tables, points: Floats, reach_a_level: Bools, tas_ms: Floats, warmth_k: Floats,
     fields_m: tuple[float, float], steps: Floats,
 ) -> int:  # fmt: skip
-    row = np.int64(1)
+    row = len(points[:1])  # 1, but a literal would compile each callee once more
     for leg in range(len(tas_ms)):
         from_m, to_m, first = points[leg, ALTITUDE], points[leg + 1, ALTITUDE], row
         climbing, duration_s = to_m > from_m, points[leg + 1, TIME] - points[leg, TIME]

@@ -8,7 +8,7 @@ from typing import Self
 
 from pydantic import Field, model_validator
 
-from app.core.errors import InvalidInputError, NotFoundError
+from app.core.errors import InvalidInputError
 from app.core.flights import Flights, texts
 from app.core.types import Schema
 from app.estimation.belief import Belief
@@ -20,7 +20,7 @@ from app.performance.kpis import Taxi
 from app.performance.plans import Code, FlightPlan
 from app.performance.profiles import Profile
 from app.services.catalogue import Name, VersionChoice
-from app.services.datasets import load_dataset
+from app.services.datasets import load_dataset, only_flight
 from app.services.estimators import load_estimator
 from app.services.trajectories import TrajectoryRequest, WeatherId, find_aircraft, optimise_trajectory
 from app.services.weather import load_weather
@@ -45,7 +45,7 @@ class EstimateRequest(EstimateOptions):
     flight_plan: FlightPlan | None = None
     dataset: Name | None = None
     """In place of `flight_plan`: the id of an uploaded file of plans or tracks."""
-    flight: str | None = Field(None, max_length=200)
+    flight: str | None = Field(default=None, max_length=200)
     """Which flight of the dataset, if it holds several."""
     aircraft: Code | None = None
     """The type, in place of the flight's own."""
@@ -72,7 +72,7 @@ class Estimating:
             self._notes.append(f"Version {record.version} of the estimator '{options.estimator}' was used.")
 
     def __call__(self, flights: Flights, index: int) -> Estimate:
-        """One flight of a set, of the type in its `aircraft` label. What it states of itself is only shown."""
+        """One flight of a set, of the type in its `aircraft` label. What it states is only shown."""
         code = flights.labels["aircraft"][index] if "aircraft" in flights.labels else ""
         aircraft, options = find_aircraft(self._store, code), self.options
         belief = self._believe(aircraft, Profile.of(flights, index, self._weather), options.assume)
@@ -99,10 +99,7 @@ def _one_of(flights: Flights, id: str | None) -> Flights:
             f"The dataset holds {len(flights):,} flights. Name one in `flight`, such as '{flights.ids[0]}', "
             "or use POST /v1/estimates/batch."
         )
-    found = flights if id is None else flights.take(flights.ids.astype(str) == id)
-    if not len(found):
-        raise NotFoundError(f"The dataset has no flight '{id}'. Its first is '{flights.ids[0]}'.")
-    return found
+    return flights if id is None else only_flight(flights, id)
 
 
 def warm_up(store: Store) -> None:

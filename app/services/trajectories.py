@@ -1,4 +1,4 @@
-"""Optimise a flight, predict a plan's fuel, and list the aircraft types."""
+"""Optimise a flight, and list the aircraft types."""
 
 from typing import Annotated, Self
 
@@ -12,8 +12,6 @@ from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, TYPICAL_PAYLOAD_FRAC
 from app.performance.kpis import Kpis, Phases, Taxi
 from app.performance.optimiser import Deviations, OptimalFlights, optimise
 from app.performance.plans import Code, FlightPlan, Latitude, Longitude, Time
-from app.performance.prediction import check_masses, predict
-from app.performance.profiles import Profile
 from app.performance.routes import Route
 from app.performance.segments import ALTITUDE, DISTANCE, MASS, TIME
 from app.services.weather import load_weather
@@ -47,8 +45,8 @@ Waypoints = Annotated[
 
 
 class RouteOption(Schema):
-    waypoints: Waypoints = []
-    charges_eur: float = Field(0.0, ge=0, le=1e7)
+    waypoints: Waypoints = Field(default_factory=list)
+    charges_eur: float = Field(default=0.0, ge=0, le=1e7)
     """What air navigation services charge for this route."""
 
 
@@ -63,15 +61,15 @@ class TrajectoryRequest(Schema):
     payload_fraction: float = Field(ge=0, le=1)
     """Of the type's greatest payload."""
     route: Waypoints | None = None
-    """The waypoints between the airports, each an object or `[longitude, latitude]`. By default, the great circle."""
-    routes: list[RouteOption] | None = Field(None, min_length=1, max_length=20)
+    """Waypoints, each an object or `[longitude, latitude]`. By default, the great circle."""
+    routes: list[RouteOption] | None = Field(default=None, min_length=1, max_length=20)
     """In place of `route`: several, of which the cheapest is flown."""
-    fuel_price_eur_kg: float = Field(0.8, gt=0, le=100)
+    fuel_price_eur_kg: float = Field(default=0.8, gt=0, le=100)
     """Weighs fuel and time against the route charges."""
     weather: WeatherId = None
-    flight_level: int | None = Field(None, ge=20, le=600)
+    flight_level: int | None = Field(default=None, ge=20, le=600)
     """Cruise at this level only."""
-    max_flight_level: int | None = Field(None, ge=20, le=600)
+    max_flight_level: int | None = Field(default=None, ge=20, le=600)
     taxi: Taxi = Taxi()
 
     @model_validator(mode="after")
@@ -93,30 +91,6 @@ class Trajectory(Schema):
     """Which of `routes` is flown, counting from 0."""
     route_costs_eur: list[float | None]
     """Fuel, time and charges of each route; null where it breaks a limit."""
-    assumptions: list[str]
-
-
-class PredictionRequest(Schema):
-    flight_plan: FlightPlan
-    payload_fraction: float | None = Field(None, ge=0, le=1)
-    """Of the type's greatest payload; fuel and reserves are added to it."""
-    takeoff_mass_kg: float | None = Field(None, gt=0, le=1e6)
-    """In place of `payload_fraction`: the mass at the plan's first point."""
-    weather: WeatherId = None
-    taxi: Taxi = Taxi()
-
-    @model_validator(mode="after")
-    def _one_mass(self) -> Self:
-        if (self.payload_fraction is None) == (self.takeoff_mass_kg is None):
-            raise ValueError("give either `payload_fraction` or `takeoff_mass_kg`")
-        return self
-
-
-class Predicted(Schema):
-    kpis: Kpis
-    phases: Phases
-    takeoff_mass_kg: float
-    landing_mass_kg: float
     assumptions: list[str]
 
 
@@ -199,24 +173,4 @@ def optimise_trajectory(store: Store, request: TrajectoryRequest) -> Trajectory:
         route_index=index,
         route_costs_eur=costs_eur,
         assumptions=[*notes, request.taxi.assumption],
-    )
-
-
-def predict_plan(store: Store, request: PredictionRequest) -> Predicted:
-    aircraft = find_aircraft(store, request.flight_plan.aircraft)
-    profile = Profile.of(request.flight_plan.to_flights(), 0, load_weather(store, request.weather))
-    flown = predict(
-        aircraft, profile, payload_fraction=request.payload_fraction, takeoff_mass_kg=request.takeoff_mass_kg
-    )
-    takeoff_kg, fuel_kg = flown.takeoff_mass_kg[0], flown.fuel_kg[0]
-    return Predicted(
-        kpis=flown.kpis(request.taxi),
-        phases=flown.phases(),
-        takeoff_mass_kg=round(takeoff_kg, 1),
-        landing_mass_kg=round(takeoff_kg - fuel_kg, 1),
-        assumptions=[
-            *profile.assumptions,
-            *check_masses(aircraft, takeoff_kg, fuel_kg),
-            request.taxi.assumption,
-        ],
     )

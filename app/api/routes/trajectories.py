@@ -7,14 +7,9 @@ from fastapi import Body
 from app.api.paging import Page, PagingDep
 from app.api.routing import make_router
 from app.api.state import StoreDep
-from app.services import trajectories
-from app.services.trajectories import (
-    AircraftInfo,
-    Predicted,
-    PredictionRequest,
-    Trajectory,
-    TrajectoryRequest,
-)
+from app.services import predictions, trajectories
+from app.services.predictions import BatchPredictionRequest, Predicted, PredictedBatch, PredictionRequest
+from app.services.trajectories import AircraftInfo, Trajectory, TrajectoryRequest
 
 router = make_router("", "Trajectories")
 
@@ -26,6 +21,7 @@ _TRAJECTORY = {
     "cost_index_kg_min": 30,
     "payload_fraction": 0.7,
 }
+_BATCH = {"dataset": "demo-go-arounds", "aircraft": "A320", "payload_fraction": 0.7}
 EXAMPLE_PLAN = {
     "aircraft": "A320",
     "origin": "LFPG",
@@ -55,7 +51,7 @@ EXAMPLE_PLAN = {
 
 @router.post("/trajectories", summary="Optimise a flight")
 def optimise(store: StoreDep, body: Annotated[TrajectoryRequest, Body(examples=[_TRAJECTORY])]) -> Trajectory:
-    """The cheapest speeds and levels for a cost index and a payload, with fuel and reserves within the limits."""
+    """The cheapest speeds and levels for a cost index and a payload, within the type's limits."""
     return trajectories.optimise_trajectory(store, body)
 
 
@@ -67,7 +63,15 @@ def predict(
     ],
 ) -> Predicted:
     """Fly the plan as it is given, at a payload or a take-off mass."""
-    return trajectories.predict_plan(store, body)
+    return predictions.predict_plan(store, body)
+
+
+@router.post("/predictions/batch", summary="Predict the fuel of every flight in a dataset")
+def predict_batch(
+    store: StoreDep, body: Annotated[BatchPredictionRequest, Body(examples=[_BATCH])]
+) -> PredictedBatch:
+    """All at one payload. A flight that fails gets an `error`, and does not stop the rest."""
+    return predictions.predict_dataset(store, body)
 
 
 @router.get("/aircraft", summary="List the aircraft types")

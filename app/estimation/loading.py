@@ -1,0 +1,87 @@
+"""How payload, mass and fuel go together on one profile, allowing for any part that it lacks."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.errors import InvalidInputError
+from app.core.types import Floats
+from app.performance.aircraft import CONTINGENCY, HEAVIEST_VARIANT, Aircraft
+from app.performance.atmosphere import Values
+from app.performance.intake import End
+from app.performance.prediction import burn
+from app.performance.profiles import Profile
+
+_PAYLOADS = np.linspace(-0.25, 1.5, 8)
+_USUAL_REST_M_PER_KG = 8.0  # of maximum mass: how far a cruise goes on to an airport that is not named
+_DOUBT, _DOUBT_WITHOUT_AIRPORT = 0.15, 0.7  # standard deviations of the logarithm of an unseen part's fuel
+_KINETIC_SHARE = 0.25  # speed adds this much to the energy of a climb
+_GLIDE_RATIO = 20.0
+
+
+class _Unseen(NamedTuple):
+    """The flight before the profile, or after it."""
+
+    burn: float  # the logarithm of the mass at its start over that at its end
+    doubt: float
+
+    @classmethod
+    def of(cls, aircraft: Aircraft, end: End, altitude_m: float, climbing: bool) -> "_Unseen":
+        if end.unseen_m == 0:
+            return cls(0.0, 0.0)
+        height_m, distance_m, doubt = max(altitude_m - end.field_m, 0), end.unseen_m, _DOUBT
+        if np.isnan(distance_m):
+            distance_m = _USUAL_REST_M_PER_KG * aircraft["max_takeoff_mass_kg"] * (height_m / 11_000) ** 4
+            doubt = _DOUBT_WITHOUT_AIRPORT
+        level = aircraft["cruise_fuel_per_m"] * max(distance_m, _GLIDE_RATIO * height_m)
+        lift = (1 + _KINETIC_SHARE) * height_m * aircraft["lift_fuel_per_m"]
+        return cls(level + lift if climbing else max(level - lift, 0.3 * level), doubt)
+
+    def mass_ratio(self, error: Values = 0.0) -> Values:
+        return np.exp(self.burn * np.exp(self.doubt * error))
+
+
+@dataclass(frozen=True)
+class Loading:
+    """Masses are at the profile's first point. An `error` is in the unseen parts, in standard deviations."""
+
+    aircraft: Aircraft
+    first_masses_kg: Floats  # (node,)
+    fuels_kg: Floats  # (node,) along the profile
+    _before: _Unseen
+    _after: _Unseen
+
+    @classmethod
+    def of(cls, aircraft: Aircraft, profile: Profile) -> "Loading":
+        before = _Unseen.of(aircraft, profile.start, profile.altitude_m[0], climbing=True)
+        after = _Unseen.of(aircraft, profile.end, profile.altitude_m[-1], climbing=False)
+        flown = burn(aircraft, profile, payload_fraction=_PAYLOADS)
+        if unseen := before.burn + after.burn:
+            heavier = after.mass_ratio() * (1 + CONTINGENCY * unseen)
+            flown = burn(aircraft, profile, takeoff_mass_kg=flown.takeoff_mass_kg * heavier)
+        least_kg = flown.takeoff_mass_kg[1] * before.mass_ratio()
+        if not least_kg <= HEAVIEST_VARIANT * aircraft["max_takeoff_mass_kg"]:
+            raise InvalidInputError(
+                f"The flight is beyond the {aircraft.code}'s range, even with no payload. Check the "
+                "type, the airports, the times and the altitudes' unit."
+            )
+        return cls(aircraft, flown.takeoff_mass_kg, flown.fuel_kg, before, after)
+
+    def fuel_kg(self, first_mass_kg: Values) -> Values:
+        return np.interp(first_mass_kg, self.first_masses_kg, self.fuels_kg)
+
+    def takeoff_mass_kg(self, first_mass_kg: Values, error: Values = 0.0) -> Values:
+        return first_mass_kg * self._before.mass_ratio(error)
+
+    def payload_fraction(
+        self, first_mass_kg: Values, fuel_factor: Values = 1.0, error: Values = 0.0
+    ) -> Values:
+        takeoff_kg = self.takeoff_mass_kg(first_mass_kg)
+        landing_kg = (first_mass_kg - self.fuel_kg(first_mass_kg) * fuel_factor) / self._after.mass_ratio(
+            error
+        )
+        return self.aircraft.payload_fraction(takeoff_kg, takeoff_kg - landing_kg)
+
+    def first_mass_kg(self, payload_fraction: Values) -> Values:
+        return np.interp(payload_fraction, self.payload_fraction(self.first_masses_kg), self.first_masses_kg)

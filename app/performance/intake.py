@@ -1,0 +1,123 @@
+"""Read what a flight's points give: where it is airborne, its weather, its rounding and its two ends."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from app.core.airports import find_airport
+from app.core.errors import InvalidInputError
+from app.core.flights import Flights
+from app.core.geodesy import distance_and_bearing
+from app.core.types import Floats
+from app.core.units import M_PER_FT, M_PER_NM
+from app.performance.atmosphere import isa_temperature_k
+
+SAME_LEVEL_M = 150 * M_PER_FT
+
+_NO_WIND = "The plan has no wind and no weather file is given, so calm air is assumed."
+_NO_TEMPERATURE = "The plan has no temperatures and no weather file is given, so ISA is assumed."
+_SHORTEST_FLIGHT_S, _LONGEST_FLIGHT_S = 60.0, 30 * 3600.0
+_TAXI_MS = 50.0
+_NEAR_FIELD_M, _LOW_OVER_FIELD_M = 40_000.0, 1_000.0
+
+
+class End(NamedTuple):
+    """How a profile's first point lies to its origin, or its last to its destination."""
+
+    field_m: float  # the elevation; a guess where the airport is unknown
+    unseen_m: (
+        float  # the distance left out: 0 at the airport, NaN if the end is aloft and the airport unknown
+    )
+
+
+def airborne(flights: Flights, index: int) -> tuple[slice, Floats, Floats, list[str]]:
+    """The flight's points without taxiing, their times and pressure altitudes, and what was assumed."""
+    if flights.time_s is None or flights.altitude_m is None:
+        raise InvalidInputError("The flight has no times or no altitudes, so it cannot be flown. Give both.")
+    points, notes = flights.points_of(index), []
+    time_s, altitude_m = flights.time_s[points], flights.altitude_m[points]
+    if len(time_s) < 2 or not _SHORTEST_FLIGHT_S <= time_s[-1] - time_s[0] <= _LONGEST_FLIGHT_S:
+        raise InvalidInputError(
+            "The flight lasts under a minute or over 30 hours. Check the times of its points."
+        )
+    if flights.altitude_reference == "geometric":
+        pressure_m = flights.channels.get("pressure_altitude_m")
+        if pressure_m is not None and np.isfinite(pressure_m[points]).all():
+            altitude_m = pressure_m[points]
+        else:
+            notes.append("The geometric altitudes are taken for pressure altitudes.")
+    longitude, latitude = flights.longitude_deg[points], flights.latitude_deg[points]
+    first = _ground_points(time_s, altitude_m, longitude, latitude)
+    stop = len(time_s) - _ground_points(time_s[::-1], altitude_m[::-1], longitude[::-1], latitude[::-1])
+    if stop - first < 2:
+        first, stop = 0, len(time_s)
+    return slice(points.start + first, points.start + stop), time_s[first:stop], altitude_m[first:stop], notes
+
+
+def _ground_points(time_s: Floats, altitude_m: Floats, longitude_deg: Floats, latitude_deg: Floats) -> int:
+    """How many points come before the lift-off."""
+    last = int(np.argmax(altitude_m > altitude_m[0] + SAME_LEVEL_M)) - 1
+    if last < 1:
+        return 0
+    moved_m = distance_and_bearing(
+        longitude_deg[0], latitude_deg[0], longitude_deg[last], latitude_deg[last]
+    )[0]
+    return last if moved_m < min(_TAXI_MS * abs(time_s[last] - time_s[0]), _NEAR_FIELD_M) else 0
+
+
+def air_of_points(
+    channels: dict[str, Floats], time_s: Floats, altitude_m: Floats, notes: list[str]
+) -> tuple[Floats, bool, bool]:
+    """Wind east, wind north and warmth as (3, point), and whether wind and temperature are known."""
+    unknown = np.full(len(time_s), np.nan)
+    air = np.array(
+        [channels.get(name, unknown) for name in ("wind_east_ms", "wind_north_ms", "temperature_k")]
+    )
+    air[2] -= isa_temperature_k(altitude_m)
+    known = np.isfinite(air)
+    shares = known.mean(axis=1)
+    for row, has, share in zip(air, known, shares, strict=True):
+        if share < 1:
+            row[:] = np.interp(time_s, time_s[has], row[has]) if share else 0.0
+    for name, share, absent in (
+        ("wind", shares[:2].min(), _NO_WIND),
+        ("temperature", shares[2], _NO_TEMPERATURE),
+    ):
+        if share < 0.9:
+            notes.append(
+                f"Only {share:.0%} of the points give the {name}; it is interpolated." if share else absent
+            )
+    return air, bool(shares[:2].min() >= 0.5), bool(shares[2] >= 0.5)
+
+
+def rounding_of(values: Floats, units: tuple[float, ...], tolerance: float) -> float:
+    """The first of the units that all the values are multiples of, or 0."""
+    multiples = values[:200, None] / np.array(units)
+    fits = (np.abs(multiples - multiples.round()) * units < tolerance).all(axis=0)
+    return units[fits.argmax()] if fits.any() else 0.0
+
+
+@lru_cache(maxsize=4096)
+def end_of(code: str, longitude_deg: float, latitude_deg: float, altitude_m: float) -> End:
+    field = find_airport(code) if code else None
+    if field is None:
+        return End(float(altitude_m), 0.0) if altitude_m < _LOW_OVER_FIELD_M else End(0.0, np.nan)
+    away_m = float(
+        distance_and_bearing(longitude_deg, latitude_deg, field.longitude_deg, field.latitude_deg)[0]
+    )
+    there = away_m < _NEAR_FIELD_M and altitude_m < field.elevation_m + _LOW_OVER_FIELD_M
+    return End(field.elevation_m, 0.0 if there else max(away_m, 1.0))
+
+
+def partial_notes(start: End, end: End, altitude_m: Floats) -> list[str]:
+    return [
+        f"The plan {verb} at {at_m / M_PER_FT:,.0f} ft"
+        + (f", {side.unseen_m / M_PER_NM:,.0f} NM from its {name}" if side.unseen_m > 0 else "")
+        + ": fuel, time and distance cover only the part that is given."
+        for verb, name, side, at_m in (
+            ("starts", "origin", start, altitude_m[0]),
+            ("ends", "destination", end, altitude_m[-1]),
+        )
+        if side.unseen_m != 0
+    ]
