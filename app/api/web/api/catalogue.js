@@ -42,6 +42,3 @@ export const datasetCall = (id, query) => ({
   path: path`datasets/${id}/trajectories`,
   query: { ...query, format: "ndjson" },
 });
-
-export const uploadCall = (file, options) =>
-  file && { path: "datasets", query: { name: file.name, ...options }, file };

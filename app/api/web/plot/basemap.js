@@ -59,7 +59,8 @@ export function paintGraticule(map) {
   for (const longitude of multiples((left - 0.5) * 360, (right - 0.5) * 360, step)) {
     const x = xOf(longitude);
     map.stroke([x, top, x, bottom], "grid");
-    map.label(degrees(longitudeOf(x), "E", "W"), map.toPixel(x, top)[0] + 4, 11, { halo: "land" });
+    const pixel = map.toPixel(x, top)[0];
+    if (pixel < map.width - 50) map.label(degrees(longitudeOf(x), "E", "W"), pixel + 4, 11, { halo: "land" });
   }
   for (const latitude of multiples(Math.max(-80, latitudeOf(bottom)), Math.min(80, latitudeOf(top)), step)) {
     const y = map.toPixel(left, yOf(latitude))[1];

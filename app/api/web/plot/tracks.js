@@ -64,7 +64,7 @@ export class Layer {
     const reply = await send(call, signal);
     this.headers = reply.headers;
     for await (const batch of features(reply, signal)) {
-      for (const feature of batch) this.add(feature);
+      for (const feature of batch.slice(0, MOST_TRACKS - this.tracks.length)) this.add(feature);
       onBatch();
       if (this.points > MOST_POINTS || this.tracks.length >= MOST_TRACKS) break;
     }

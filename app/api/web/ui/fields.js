@@ -44,16 +44,3 @@ export function valuesOf(form) {
     given.map(({ name, type, value }) => [name, type === "number" ? Number(value) : value.trim()]),
   );
 }
-
-/** A place to drop or choose a file. The field's `file` is the last one, and `onFile` hears of it. */
-export function fileField(label, hint, onFile) {
-  const input = h("input", { type: "file", "aria-label": label });
-  const field = h("label.drop", input, h("strong", label), h("span", hint));
-  field.take = (file) => {
-    field.file = file;
-    input.value = ""; // so that the same file can be chosen again
-    onFile();
-  };
-  input.onchange = () => input.files.length && field.take(input.files[0]);
-  return field;
-}

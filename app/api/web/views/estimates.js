@@ -1,13 +1,14 @@
 // Cost index and payload of one flight: a dropped plan, or the optimal flight between two airports.
 
 import { ask, list } from "../api/client.js";
-import { datasetCall, uploadCall } from "../api/catalogue.js";
+import { datasetCall } from "../api/catalogue.js";
 import { Layer } from "../plot/tracks.js";
 import { Action } from "../ui/action.js";
 import { prose } from "../ui/dom.js";
-import { fileField, moreFields, numberField, offer, row, selectField, textField } from "../ui/fields.js";
-import { M_PER_FT, count } from "../ui/format.js";
+import { moreFields, numberField, offer, row, selectField, textField } from "../ui/fields.js";
+import { M_PER_FT } from "../ui/format.js";
 import { Stage, layout } from "../ui/parts.js";
+import { upload } from "../ui/upload.js";
 import { EstimateReport } from "./estimate-report.js";
 
 const shareOf = (percent) => (percent === undefined ? undefined : percent / 100);
@@ -19,22 +20,15 @@ export function estimatesView() {
   const report = new EstimateReport();
   const stage = new Stage(report.elements);
 
-  const file = fileField("Drop or choose a plan", "SimBrief, ALLFT+, SO6, JSON, or a recorded track", () =>
-    upload.start(),
-  );
-  const upload = new Action({
+  const file = upload({
     title: "A plan from a file",
-    label: "Read it again",
-    busyText: "Reading",
-    fields: file,
-    call: () => uploadCall(file.file),
-    async run(call, { signal }) {
+    invitation: "Drop or choose a plan",
+    formats: "SimBrief, ALLFT+, SO6, JSON, or a recorded track",
+    async onAdded({ id }, signal) {
       optimise.reset();
-      const dataset = await ask(call, signal);
       const layer = new Layer("Plans", "real", {});
-      await layer.stream(datasetCall(dataset.id), signal);
-      adopt({ source: { dataset: dataset.id }, tracks: layer.tracks }, "operational");
-      return `Read ${count(dataset.flights, "flight")} from ${call.file.name}.`;
+      await layer.stream(datasetCall(id), signal);
+      adopt({ source: { dataset: id }, tracks: layer.tracks }, "operational");
     },
   });
 
@@ -69,7 +63,7 @@ export function estimatesView() {
         json: { ...given, payload_fraction: shareOf(payload), weather: weather.control.value || undefined },
       },
     async run(call, { signal }) {
-      upload.reset();
+      file.action.reset();
       const { flight_plan, takeoff_mass_kg } = await ask(call, signal);
       const track = new Layer("Plan", "real", {}).add(featureOf(flight_plan));
       adopt({ source: { flight_plan }, tracks: [track], truth: { ...call.json, takeoff_mass_kg } }, "econ");
@@ -144,16 +138,17 @@ export function estimatesView() {
     const choices = types.map(({ code, name }) => [code, `${code}: ${name}`]);
     offer(aircraft, choices, "A320");
     offer(type, [["", "The plan's own"], ...choices]);
-    if (file.file) optimise.refresh();
+    const hasFile = Boolean(file.action.refresh());
+    if (hasFile) optimise.refresh();
     else optimise.start();
   }
 
   const element = layout({
-    first: [upload.element, optimise.element],
+    first: [file.action.element, optimise.element],
     stage: stage.element,
     later: estimate.element,
   });
-  return { element, show, takeFile: file.take };
+  return { element, show, takeFile: file.takeFile };
 }
 
 function featureOf({ aircraft, origin, destination, points }) {

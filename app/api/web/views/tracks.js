@@ -1,15 +1,16 @@
 // Datasets: add a file, see its flights and what was left out, extract movements, fit a flow.
 
 import { ask, list, path } from "../api/client.js";
-import { datasetCall, uploadCall } from "../api/catalogue.js";
+import { datasetCall } from "../api/catalogue.js";
 import { Scene } from "../plot/scene.js";
 import { Layer } from "../plot/tracks.js";
 import { Action } from "../ui/action.js";
 import { fill, h } from "../ui/dom.js";
 import { downloadAction } from "../ui/download.js";
-import { fileField, moreFields, offer, row, selectField, textField } from "../ui/fields.js";
+import { moreFields, offer, row, selectField, textField } from "../ui/fields.js";
 import { count, datasetName, duration, number, sentence, utc, words } from "../ui/format.js";
 import { Stage, card, heading, layout, notes, simulatedBadge, table } from "../ui/parts.js";
+import { upload } from "../ui/upload.js";
 import { extraction } from "./extraction.js";
 import { fitAction } from "./fit.js";
 
@@ -20,20 +21,12 @@ export function tracksView() {
   const extractor = extraction(() => dataset, scene);
   const stage = new Stage(title, scene.element, extractor.findings, report);
 
-  const file = fileField("Drop or choose a file", "CSV, Parquet, JSON, GeoJSON, SO6, ALLFT+", () =>
-    upload.start(),
-  );
-  const upload = new Action({
+  const file = upload({
     title: "Add tracks",
-    label: "Read it again",
-    busyText: "Reading",
-    fields: [file, readingOptions()],
-    call: (options) => uploadCall(file.file, options),
-    async run(call, work) {
-      const added = await ask(call, work.signal);
-      location.hash = `tracks/${added.id}`;
-      return `Read ${count(added.flights, "flight")} from ${call.file.name}.`;
-    },
+    invitation: "Drop or choose a file",
+    formats: "CSV, Parquet, JSON, GeoJSON, SO6, ALLFT+",
+    fields: readingOptions(),
+    onAdded: ({ id }) => (location.hash = `tracks/${id}`),
   });
 
   const picker = selectField("Dataset", null, [], {
@@ -84,7 +77,7 @@ export function tracksView() {
       datasets.map((other) => [other.id, `${datasetName(other)} (${number(other.flights)})`]),
       dataset?.id,
     );
-    for (const action of [upload, draw, ...later]) action.refresh();
+    for (const action of [draw, ...later]) action.refresh();
     if (!dataset)
       return stage.showEmpty(
         "No tracks yet",
@@ -99,11 +92,11 @@ export function tracksView() {
   }
 
   const element = layout({
-    first: [upload.element, draw.element],
+    first: [file.action.element, draw.element],
     stage: stage.element,
     later: later.map((action) => action.element),
   });
-  return { element, show, takeFile: file.take };
+  return { element, show, takeFile: file.takeFile };
 }
 
 function readingOptions() {
