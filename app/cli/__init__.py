@@ -1,6 +1,7 @@
 """The `flightloom` command."""
 
 import argparse
+import os
 import sys
 from importlib.metadata import version
 
@@ -13,6 +14,8 @@ from app.settings import Settings
 
 
 def main() -> None:
+    # Before NumPy loads. Requests and jobs already run side by side, and BLAS's own threads would spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = vars(_parser().parse_args())
     command = arguments.pop("command")
     try:
