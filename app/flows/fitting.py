@@ -12,6 +12,8 @@ from app.core.types import Progress, Schema, no_progress
 from app.flows.holdout import Candidate, Split
 from app.flows.methods import METHODS
 from app.flows.model import FlowModel
+from app.flows.motion.generator import MotionGenerator
+from app.flows.motion.summary import MotionSummary
 from app.flows.paper.generator import PaperGenerator
 from app.flows.parallel import between, in_parallel
 from app.flows.screening import Reasons, outliers, unusable
@@ -40,6 +42,8 @@ class FitReport(Schema):
     """Flights that do not follow the flow, whether kept or removed. The first 1,000."""
     normal_lines: list[NormalLine] | None = None
     """The gates, where the representation has them. Another fit can be given the same."""
+    motion: MotionSummary | None = None
+    """For the `motion` method: its branches, labels and limits, and the share of samples redrawn."""
     candidates: list[Candidate]
     """What was tried, where the settings left a choice."""
     scores: Scores
@@ -75,6 +79,7 @@ def fit_flow(flights: Flights, settings: FitSettings, progress: Progress = no_pr
         left_out=left_out[:_MOST_LISTED],
         outliers=listed,
         normal_lines=model.generator.normal_lines if isinstance(model.generator, PaperGenerator) else None,
+        motion=model.generator.summary() if isinstance(model.generator, MotionGenerator) else None,
         candidates=candidates,
         scores=scores,
     )

@@ -4,7 +4,7 @@ import secrets
 from functools import partial
 from typing import Annotated
 
-from fastapi import Body, Path, Request, Response
+from fastapi import Body, Path, Query, Request, Response
 from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
@@ -15,6 +15,7 @@ from app.api.routing import make_router
 from app.api.state import StoreDep, service_of
 from app.api.streaming import Stream
 from app.core.types import Json
+from app.flows.conditions import Selection, Start, base_flights, conditioned
 from app.flows.model import FlowModel
 from app.flows.random import MAX_SEED
 from app.flows.settings import FitSettings
@@ -26,6 +27,8 @@ from app.store import Store
 router = make_router("/flows", "Flows")
 
 _QUICK_FIELDS = {"n", "seed", "offset", "version", "kinematics"}
+_STREAMED: dict[int | str, Json] = {200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}}
+_EXAMPLE_STATE = {"latitude": 47.447, "longitude": 8.584, "altitude_ft": 3900, "ground_speed_kt": 185}
 
 
 class FitRequest(FitSettings):
@@ -33,7 +36,7 @@ class FitRequest(FitSettings):
     """The id of the real flights to learn from."""
 
 
-class SampleQuery(OutputOptions):
+class SampleQuery(Selection, OutputOptions):
     n: int = Field(default=100, ge=1, le=10**9)
     """How many flights."""
     seed: int | None = Field(default=None, ge=0, le=MAX_SEED)
@@ -47,7 +50,7 @@ class SampleQuery(OutputOptions):
 @router.get(
     "/{name}/samples",
     response_class=Response,
-    responses={200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}},
+    responses=_STREAMED,
     openapi_extra=query_parameters(SampleQuery),
     summary="Stream synthetic flights",
 )
@@ -61,11 +64,31 @@ async def sample(request: Request, name: Annotated[Name, Path(examples=["demo"])
     return await run_in_threadpool(_samples, store, name, query)
 
 
-def _samples(store: Store, name: str, query: SampleQuery) -> Response:
+@router.post(
+    "/{name}/samples",
+    response_class=Response,
+    responses=_STREAMED,
+    summary="Stream the ways in which a flight may go on",
+)
+def continue_flight(
+    store: StoreDep,
+    name: Annotated[Name, Path(examples=["demo"])],
+    query: Annotated[SampleQuery, Query()],
+    start: Annotated[Start, Body(examples=[{"state": _EXAMPLE_STATE}])],
+) -> Response:
+    """Each flight starts, at time 0, from the `state` or the end of the `track`, and follows the flow."""
+    return _samples(store, name, query, start)
+
+
+def _samples(store: Store, name: str, query: SampleQuery, start: Start | None = None) -> Response:
     model, record = flows.load_flow(store, name, query.version)
+    headers = {"Flightloom-Version": str(record.version)}
+    if start or query.branch or query.label:
+        model = conditioned(model, query, start)
+        headers["Flightloom-Base-Flights"] = str(base_flights(model))
     seed = secrets.randbits(48) if query.seed is None else query.seed
     output = write(flows.sample_batches(partial(model.sample, seed), query.offset, query.n), query, seed)
-    headers = {"Flightloom-Version": str(record.version), "Flightloom-Seed": str(seed)}
+    headers["Flightloom-Seed"] = str(seed)
     if query.n == 1:
         return Response(b"".join(output.chunks), headers=headers, media_type=output.media_type)
     return Stream(output.chunks, output.media_type, headers)

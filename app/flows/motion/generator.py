@@ -16,11 +16,10 @@ from app.flows.motion.learning import learn
 from app.flows.motion.limits import PEAKS, Limits
 from app.flows.motion.lookalikes import Lookalikes
 from app.flows.motion.paths import Paths, nodes_for
-from app.flows.motion.repertoire import Repertoire
+from app.flows.motion.repertoire import LEAST_BASE_FLIGHTS, Repertoire
 from app.flows.motion.summary import Branch, MotionSummary
 from app.flows.settings import MAX_POINTS, FitSettings
 
-LEAST_BASE_FLIGHTS = 3  # fewer say nothing about how the flights of a condition vary
 _MOST_VALUES = 200  # a label with more names flights, not kinds of flight
 _PERSONAL_LABELS = ("callsign", "icao24", "registration")
 _MOST_COLUMNS = 64  # of modes and of suspects, in a model from elsewhere

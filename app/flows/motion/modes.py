@@ -12,8 +12,8 @@ from app.flows.motion.reshaping import reshape
 
 _MODES = 12
 _REACH = 3.5  # a neighbour counts as no further off than this many usual gaps
-_WIDEST_MODE = 0.7  # in usual gaps
-_DRIFT = 0.85
+_WIDEST_MODE = 0.6  # in usual gaps
+_DRIFT = 0.9
 
 
 def modes_of(paths: Paths, floor_m: float) -> Iterator[Floats]:

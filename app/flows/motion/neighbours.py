@@ -4,7 +4,7 @@ import numpy as np
 
 from app.core.jit import kernel
 from app.core.types import Floats, Ints
-from app.flows.motion.flying import CHANNELS, CREEP_M
+from app.flows.motion.flying import CREEP_M
 from app.flows.motion.paths import Paths
 
 _MOST_NEIGHBOURS, _LEAST_NEIGHBOURS, _SHARE = 56, 8, 0.3
@@ -12,7 +12,7 @@ _BALANCING_ROUNDS = 12
 _PLACES = 120  # about this many along a neighbour, and at least two a step, can be matched to a node
 _SLIP = 0.25  # the share of a flight by which matched places can lie apart
 _FASTEST = 3  # times its own pace
-_POSITION_WEIGHT, _DIRECTION_WEIGHT, _PACE_WEIGHT = 0.3, 3.5, 0.3
+_POSITION_WEIGHT, _DIRECTION_WEIGHT, _PACE_WEIGHT = 0.1, 4.5, 0.5
 
 
 def gaps_m(paths: Paths) -> Floats:
@@ -44,7 +44,8 @@ def differences(paths: Paths, neighbours: Ints, scale_m: Floats) -> Floats:
     Dynamic time warping matches turn with turn and leg with leg, wherever in time they fall.
     """
     parts = max(2, round(_PLACES / paths.node_count))
-    position_m, velocity_ms = paths.curve(parts)
+    at = paths.places(parts)
+    position_m, velocity_ms = paths.at(at)
     direction = velocity_ms[..., :2] / np.linalg.norm(velocity_ms[..., :2], axis=2, keepdims=True).clip(1e-6)
     features = np.concatenate([position_m[..., :2], direction], axis=2).transpose(0, 2, 1)
     weights = np.repeat(np.broadcast_arrays(_POSITION_WEIGHT / scale_m, _DIRECTION_WEIGHT), 2, axis=0).T
@@ -52,11 +53,8 @@ def differences(paths: Paths, neighbours: Ints, scale_m: Floats) -> Floats:
 
     steps_m = np.diff(paths.nodes_m[..., :2], axis=1)
     log_speed = np.log(np.sqrt((steps_m**2).sum(axis=2) + CREEP_M**2) / paths.step_s[:, None])
-    at, nodes = np.arange(position_m.shape[1]) / parts, np.arange(paths.node_count)
-    state = np.empty((*position_m.shape[:2], CHANNELS))
-    state[..., :2] = position_m[..., :2]
-    state[..., 2] = [np.interp(at, nodes, row) for row in paths.nodes_m[..., 2]]
-    state[..., 3] = [np.interp(at, nodes[1:] - 0.5, row) for row in log_speed]
+    middles = np.arange(paths.node_count - 1) + 0.5
+    state = np.dstack([position_m, [np.interp(at, middles, row) for row in log_speed]])
     return state[neighbours[..., None], places] - state[:, None, ::parts]
 
 

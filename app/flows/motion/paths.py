@@ -56,16 +56,22 @@ class Paths:
         """Each ground track as one row, scaled so that a distance between rows is the RMS gap in metres."""
         return self.nodes_m[..., :2].reshape(len(self), -1) / np.sqrt(self.node_count)
 
-    def curve(self, parts: int) -> tuple[Floats, Floats]:
-        """(flight, place, 3) positions and velocities on the smooth curve, at `parts` places a step."""
+    def places(self, parts: int) -> Floats:
+        """Fractional node numbers from end to end, `parts` to a step."""
+        return np.arange((self.node_count - 1) * parts + 1) / parts
+
+    def at(self, places: Floats) -> tuple[Floats, Floats]:
+        """(flight, place, 3) positions and velocities at (flight, place) or (place,) fractional nodes.
+
+        The ground track is the smooth curve; altitude is linear between nodes.
+        """
         bends, _ = fit_bends(self.offsets, self.time_s.ravel(), self.nodes_m.reshape(-1, 3))
-        step_s = self.step_s[:, None, None]
-        bends = bends.reshape(self.nodes_m.shape) * step_s**2 / 6
-        place = np.arange((self.node_count - 1) * parts + 1) / parts
-        piece = np.minimum(place.astype(np.int64), self.node_count - 2)
-        u = (place - piece)[:, None]
+        step_s, flight = self.step_s[:, None, None], np.arange(len(self))[:, None]
+        bends = bends.reshape(self.nodes_m.shape) * (step_s**2 / 6 * [1, 1, 0])
+        piece = np.minimum(places.astype(np.int64), self.node_count - 2)
+        u = (places - piece)[..., None]
         v = 1 - u
-        start, end, first, second = (a[:, piece + k] for a in (self.nodes_m, bends) for k in (0, 1))
+        start, end, first, second = (a[flight, piece + k] for a in (self.nodes_m, bends) for k in (0, 1))
         position_m = v * start + u * end + (v**3 - v) * first + (u**3 - u) * second
         return position_m, (end - start + (1 - 3 * v * v) * first + (3 * u * u - 1) * second) / step_s
 

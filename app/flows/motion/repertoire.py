@@ -14,6 +14,7 @@ from app.flows.motion.lookalikes import Lookalikes
 from app.flows.motion.paths import Paths
 from app.flows.random import correlate, normals, uniforms
 
+LEAST_BASE_FLIGHTS = 3  # fewer say nothing about how the flights of a condition vary
 # The size of the change in each try. After the last comes the original itself, which is flyable.
 _TRIES = (1.0,) * 6 + (0.8, 0.8, 0.6, 0.6, 0.4, 0.4, 0.2, 0.2, 0.1)
 _MOST_SKIPPED = 0.03

@@ -1,0 +1,272 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from app.core.artefact import Artefact
+from app.core.curves import durations_s, every, spaced
+from app.core.errors import InvalidInputError
+from app.core.flights import texts
+from app.core.geodesy import Plane, distance_and_bearing
+from app.core.types import no_progress
+from app.core.units import GRAVITY_MS2
+from app.flows.motion import limits, thinning
+from app.flows.motion.flying import CHANNELS, fly
+from app.flows.motion.generator import MotionGenerator
+from app.flows.motion.neighbours import differences, gaps_m, neighbours_of
+from app.flows.motion.paths import Paths, nodes_for
+from app.flows.settings import FitSettings
+from app.flows.simulation import RUNWAY_14_END as PLANE
+from app.flows.simulation import departures, go_arounds
+from app.formats.reading import read_flights
+from app.scoring.classifier import classifier_auc
+from app.scoring.copying import copying
+from app.scoring.tracks import align
+from tests.flows.drawn import from_paths, paths_of, with_holding
+from tests.real_data import real_file
+
+
+def fit(flights, **settings):
+    return MotionGenerator.fit(flights, FitSettings(method="motion", **settings), no_progress)[0]
+
+
+def measured_each_second(flights):
+    """The columns of `limits.peaks`, but for the held bank, from differences along the public curve."""
+    dense, rows = every(flights, 1.0, kinematics=True), []
+    for flight in range(len(dense)):
+        speed, track, rate = (
+            dense.channels[name][dense.points_of(flight)]
+            for name in ("ground_speed_ms", "track_deg", "vertical_rate_ms")
+        )
+        sideways = np.diff(np.unwrap(np.radians(track))) * (speed[1:] + speed[:-1]) / 2
+        rows.append([v.max() for v in (abs(sideways), abs(np.diff(speed)), rate, -rate, speed, -speed)])
+    return np.array(rows)
+
+
+@pytest.fixture(scope="module")
+def real():
+    return go_arounds(200)
+
+
+@pytest.fixture(scope="module")
+def generator(real):
+    return fit(real)
+
+
+def test_a_sample_is_the_same_in_any_batch_and_after_storage(generator):
+    whole = generator.sample(7, np.arange(300))
+    stored = MotionGenerator.from_artefact(generator.to_artefact())
+    for indexes in (np.array([299]), np.arange(40, 173), np.array([250, 3, 77])):
+        part, expected = stored.sample(7, indexes), whole.take(indexes)
+        for name in ("longitude_deg", "latitude_deg", "altitude_m", "time_s"):
+            assert np.array_equal(getattr(part, name), getattr(expected, name))
+    assert not np.array_equal(generator.sample(8, np.arange(300)).latitude_deg, whole.latitude_deg)
+
+
+def test_samples_are_new_and_hard_to_tell_from_unseen_flights(real, generator):
+    sets = [generator.sample(0, np.arange(2000)), go_arounds(200, seed=1), real]
+    samples, unseen, seen = align(sets, "time")
+    copies = copying(samples, unseen, seen)
+    assert 0.85 < copies.novelty < 1.15 and copies.near_copies < 0.1 and copies.coverage < 0.8
+    assert (
+        classifier_auc(unseen, samples.take(slice(200))) < 0.78
+    )  # simulated flights have no noise to hide in
+
+
+@pytest.mark.parametrize(("count", "least", "most"), [(15, 0.85, 1.0), (200, 0.96, 0.995)])
+def test_the_tails_hold_unseen_flights(count, least, most):
+    sets = fit(go_arounds(count)).sample(0, np.arange(3000)), go_arounds(500, seed=1)
+    samples, unseen = (spaced(flights, 20, "time", PLANE) for flights in sets)
+    for name in ("x_m", "y_m", "altitude_m", "time_s"):
+        low, high = np.percentile(getattr(samples, name)[:, 1:], [1, 99], axis=0)
+        values = getattr(unseen, name)[:, 1:]
+        assert least < np.mean((low <= values) & (values <= high)) <= most
+
+
+def test_redrawing_keeps_every_flights_share_and_the_mean(generator):
+    repertoire = generator.repertoire
+    draw = repertoire.draw(3, np.arange(20_000))
+    assert draw.unflyable.any()
+    assert np.ptp(np.bincount(draw.originals)) <= 10  # independent draws would differ by 50
+    real = repertoire.paths
+    assert np.linalg.norm(draw.paths.vectors.mean(0) - real.vectors.mean(0)) < 60
+    assert draw.paths.duration_s.mean() == pytest.approx(real.duration_s.mean(), rel=0.004)
+
+
+def test_two_seeds_pair_every_flight_with_every_other():
+    repertoire = fit(go_arounds(15)).repertoire
+    a, b = (repertoire.draw(seed, np.arange(10_000)).originals for seed in (1, 2))
+    assert len(set(zip(a, b, strict=True))) == 15 * 15
+
+
+def test_samples_keep_to_the_limits_at_every_second(generator):
+    draw = generator.repertoire.draw(0, np.arange(300))
+    measured = measured_each_second(generator.sample(0, np.arange(300)))
+    columns = np.arange(limits.PEAKS) != limits.HELD_SIDEWAYS
+    most = generator.repertoire.limits[columns]
+    assert (measured <= most + 0.02 * abs(most)).all()
+    assert np.allclose(measured, limits.peaks(draw.paths)[:, columns], rtol=0.03, atol=0.25)
+    assert np.degrees(np.arctan(most[0] / GRAVITY_MS2)) < 35
+
+
+def test_the_held_bank_of_a_circle():
+    angle = np.linspace(0, 2, 30)
+    circle = Paths(
+        np.stack([3000 * np.cos(angle), 3000 * np.sin(angle), 0 * angle], 1)[None], np.array([60.0])
+    )
+    assert limits.peaks(circle)[0, limits.HELD_SIDEWAYS] == pytest.approx(100**2 / 3000, rel=0.01)
+
+
+def test_a_glitch_is_mended_and_its_flight_kept(real):
+    paths = Paths.of(real, 40, PLANE)
+    spiked = Paths(paths.nodes_m.copy(), paths.duration_s)
+    spiked.nodes_m[0, 20] += [1500, 1500, 900]
+    mended, most = limits.mend(spiked)
+    assert limits.within(mended, most).all()
+    assert np.allclose(most[: limits.FAST], limits.mend(paths)[1][: limits.FAST], rtol=0.02)
+    assert np.array_equal(mended.nodes_m[0, :10], paths.nodes_m[0, :10])
+
+
+def test_flying_no_change_gives_the_flight_and_a_faster_one_the_same_path(real):
+    paths, which = Paths.of(real, 40, PLANE), np.arange(5)
+    changes = np.zeros((5, 40, CHANNELS))
+    assert np.allclose(fly(paths, which, changes).nodes_m, paths.nodes_m[:5], rtol=0, atol=1e-6)
+    changes[..., 3] = np.log(1.1)
+    faster = fly(paths, which, changes)
+    assert np.allclose(faster.nodes_m, paths.nodes_m[:5], rtol=0, atol=1e-6)
+    assert np.allclose(faster.duration_s, paths.duration_s[:5] / 1.1, rtol=1e-3)
+
+
+def test_turn_is_matched_with_turn():
+    def corner(first_m):
+        return np.r_[np.arange(0, first_m, 100), first_m + 1j * np.arange(0, 20_000, 100)]
+
+    paths = Paths.of(from_paths([corner(20_000), corner(26_000)]), 41, PLANE)
+    wanted = differences(paths, np.array([[1], [0]]), np.full(2, 6000.0))
+    assert np.allclose(wanted[0, 0, 20, :2], [6000, 0], atol=400)
+
+
+def test_every_flight_is_a_neighbour_about_equally_often(generator):
+    gaps = gaps_m(generator.repertoire.paths)
+    neighbours = neighbours_of(gaps)
+    plain = np.argsort(gaps)[:, : neighbours.shape[1]]
+    assert np.bincount(neighbours.ravel()).std() < np.bincount(plain.ravel()).std() / 4
+
+
+def test_samples_land_on_one_of_two_close_runways_and_not_between():
+    rng = np.random.default_rng(0)
+
+    def arrival(runway_m):
+        heading = np.clip(np.linspace(-rng.uniform(1, 3), 5, 200), 0, rng.uniform(0.8, 1.5))
+        return 1j * runway_m + np.r_[0, np.cumsum(rng.uniform(150, 250) * np.exp(1j * heading))][::-1]
+
+    samples = fit(from_paths([arrival(400 * (i % 2)) for i in range(80)])).sample(0, np.arange(500))
+    ends = np.array([path[-1] for path in paths_of(samples)])
+    assert np.minimum(abs(ends), abs(ends - 400j)).max() < 20
+
+
+def test_assigned_levels_stay_exact(real):
+    levels_m = np.repeat(np.arange(len(real)) % 3 * 300 + 1200.0, real.point_counts)
+    samples = fit(replace(real, altitude_m=np.minimum(600 + 6 * real.time_s, levels_m))).sample(
+        0, np.arange(200)
+    )
+    last_m = samples.altitude_m[samples.offsets[1:] - 1]
+    assert abs(last_m - 300 * np.round(last_m / 300)).max() < 0.5
+
+
+def test_holdings_keep_their_loop_and_their_share():
+    paths = paths_of(go_arounds(60))
+    flights = from_paths([with_holding(path) if i % 3 == 0 else path for i, path in enumerate(paths)])
+
+    def circles(tracks):
+        turned = [np.ptp(np.unwrap(np.angle(np.diff(path)))[[0, -1]]) for path in paths_of(tracks)]
+        return np.array(turned) / (2 * np.pi)
+
+    sampled = circles(fit(flights).sample(0, np.arange(600)))
+    assert abs(sampled - sampled.round()).max() < 0.1
+    assert np.mean(sampled.round() == circles(flights)[0].round()) == pytest.approx(1 / 3, abs=0.02)
+
+
+def test_branches_are_the_routes():
+    generator = fit(departures(120))
+    pairs = set(zip(generator.labels["branch"], generator.labels["route"], strict=True))
+    assert len(pairs) == 2 and {branch for branch, _ in pairs} == {"1", "2"}
+    first, second = generator.summary().branches
+    assert first.share >= second.share and first.share + second.share == pytest.approx(1)
+
+
+@pytest.mark.parametrize("place", [Plane(179.99, -17.0), Plane(30.0, 89.95)])
+def test_anywhere_on_earth(place):
+    here, there = (fit(go_arounds(40, plane=p)).sample(0, np.arange(400)) for p in (PLANE, place))
+
+    def length_m(flights):
+        lon, lat = flights.longitude_deg.reshape(400, -1), flights.latitude_deg.reshape(400, -1)
+        return distance_and_bearing(lon[:, :-1], lat[:, :-1], lon[:, 1:], lat[:, 1:])[0].sum(axis=1)
+
+    assert np.allclose(
+        np.percentile(length_m(there), [5, 50, 95]), np.percentile(length_m(here), [5, 50, 95]), rtol=0.03
+    )
+    assert abs(there.longitude_deg).max() <= 180
+
+
+def test_a_large_flow_is_thinned_without_losing_its_rare_flights(monkeypatch):
+    monkeypatch.setattr(thinning, "_MOST_FLIGHTS", 150)
+    flights = go_arounds(3000, step_s=20)
+    flights = replace(flights, labels={"aircraft": texts(["A388"] * 5 + ["A320"] * 2995)})
+    generator = fit(flights)
+    assert len(generator.repertoire.paths) <= 150
+    assert generator.shares("aircraft")["A388"] == pytest.approx(5 / 3000, rel=0.3)
+    sampled, real = durations_s(generator.sample(0, np.arange(5000))), durations_s(flights)
+    assert np.allclose(np.percentile(sampled, [1, 50, 99]), np.percentile(real, [1, 50, 99]), rtol=0.05)
+
+
+@pytest.mark.parametrize("points", [None, 4, 200])
+@pytest.mark.parametrize("kind", ["two points", "one line", "standstill"])
+def test_degenerate_flows_give_finite_flights(kind, points):
+    line = np.linspace(0, 20_000, 50) + 0j
+    paths = {
+        "two points": [np.array([0, 20_000 + 300j * i]) for i in range(15)],
+        "one line": [line] * 15,
+        "standstill": [np.r_[np.zeros(200), line * np.exp(0.02j * i)] for i in range(15)],
+    }[kind]
+    samples = fit(from_paths(paths), points=points).sample(0, np.arange(50))
+    assert np.isfinite([samples.longitude_deg, samples.altitude_m, samples.time_s]).all()
+    assert np.allclose(durations_s(samples), 200, rtol=1.2)
+
+
+def test_nodes_follow_the_flights_own_resolution():
+    assert (
+        nodes_for(go_arounds(20, step_s=1))
+        == nodes_for(go_arounds(20))
+        > nodes_for(go_arounds(20, step_s=22))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("suspects", lambda a: a + 1),
+        ("weights", lambda a: -a),
+        ("duration_s", lambda a: 0 * a),
+        ("modes", lambda a: a[..., :-1]),
+        ("nodes_m", lambda a: a[:-1]),
+    ],
+)
+def test_a_spoilt_model_is_refused(generator, name, spoil):
+    stored = generator.to_artefact()
+    with pytest.raises(InvalidInputError, match="Export"):
+        MotionGenerator.from_artefact(
+            Artefact(stored.document, stored.arrays | {name: spoil(stored.arrays[name])})
+        )
+
+
+@pytest.mark.parametrize(
+    ("file", "most_auc"), [("zurich/go_arounds_by_time.csv", 0.66), ("flows/KIAH_KBOS_radar.csv", 0.72)]
+)
+def test_real_flows(file, most_auc):
+    flights = read_flights(real_file(file)).flights
+    order = np.random.default_rng(0).permutation(len(flights))
+    seen, unseen = flights.take(order[::2]), flights.take(order[1::2])
+    samples, unseen, seen = align([fit(seen).sample(0, np.arange(1000)), unseen, seen], "time")
+    assert classifier_auc(unseen, samples.take(slice(len(unseen)))) < most_auc
+    assert copying(samples, unseen, seen).novelty > 0.8
