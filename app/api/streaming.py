@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping
+from urllib.parse import quote
 
 import anyio.to_thread
 from fastapi import Request, Response
@@ -47,6 +48,11 @@ class Stream(Response):
         if chunk is not None:
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         return chunk is not None
+
+
+def named(stem: str, extension: str) -> dict[str, str]:
+    """The header under which a browser, or `curl -OJ`, saves a download."""
+    return {"Content-Disposition": f'inline; filename="{quote(stem, safe="")}.{extension}"'}
 
 
 async def _disconnection(receive: Receive) -> None:

@@ -39,11 +39,17 @@ class Output:
     chunks: Iterator[bytes]
 
 
-def write(batches: Iterable[Flights], options: OutputOptions, seed: int = 0) -> Output:
+def write(
+    batches: Iterable[Flights], options: OutputOptions, seed: int = 0, part: slice | None = None
+) -> Output:
     """Start a stream. The first chunk is encoded at once, so a request that cannot be met fails here.
 
-    Later batches are pulled only as chunks are. `seed` drives the traffic options.
+    Later batches are pulled only as chunks are. `seed` drives the traffic options. `part` takes some
+    flights of each batch, with the starts and names that they have in the whole.
     """
     writer = WRITERS[options.format]
-    chunks = writer.encode(as_traffic(batches, options, seed, writer.spacing_s), options)
+    traffic = as_traffic(batches, options, seed, writer.spacing_s)
+    if part:
+        traffic = filter(len, (flights.take(part) for flights in traffic))
+    chunks = writer.encode(traffic, options)
     return Output(writer.media_type, writer.extension, chain([next(chunks, b"")], chunks))

@@ -13,7 +13,7 @@ from app.api.jobs import StartJob, WaitSeconds, job_route
 from app.api.routes.trajectories import EXAMPLE_PLAN
 from app.api.routing import make_router
 from app.api.state import StoreDep
-from app.api.streaming import Stream
+from app.api.streaming import Stream, named
 from app.api.uploads import Upload, file_body
 from app.core.errors import InvalidInputError
 from app.core.types import Json
@@ -124,4 +124,4 @@ def estimate_go_around(
 
 
 def _stream(chunks: Iterator[batch.Rows], format: RowFormat) -> Response:
-    return Stream(encode_rows(chunks, format), WRITERS[format].media_type)
+    return Stream(encode_rows(chunks, format), WRITERS[format].media_type, named("estimates", format))

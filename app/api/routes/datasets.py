@@ -8,7 +8,7 @@ from pydantic import Field
 from app.api.catalogue import add_item_routes
 from app.api.routing import make_router
 from app.api.state import StoreDep
-from app.api.streaming import Stream
+from app.api.streaming import Stream, named
 from app.api.uploads import Upload, file_body
 from app.formats.reading import ReadOptions
 from app.formats.writing import WRITERS, OutputOptions, write
@@ -59,11 +59,9 @@ def download_trajectories(
     flights = load_dataset(store, id)
     if options.flight is not None:
         flights = only_flight(flights, options.flight)
-    if options.n or options.offset:
-        flights = flights.take(slice(options.offset, options.offset + (options.n or len(flights))))
-    output = write([flights], options)
-    headers = {"Content-Disposition": f'inline; filename="{id}.{output.extension}"'}
-    return Stream(output.chunks, output.media_type, headers)
+    part = slice(options.offset, options.offset + (options.n or len(flights)))
+    output = write([flights], options, part=part if options.n or options.offset else None)
+    return Stream(output.chunks, output.media_type, named(id, output.extension))
 
 
 add_item_routes(router, lambda store: store.datasets, DatasetInfo, example=_DEMO)

@@ -9,7 +9,7 @@ from starlette.concurrency import run_in_threadpool
 from app.api.jobs import StartJob, Wait, job_route
 from app.api.routing import make_router
 from app.api.state import StoreDep
-from app.api.streaming import Stream
+from app.api.streaming import Stream, named
 from app.core.types import Json
 from app.formats.writing import WRITERS, OutputOptions, write
 from app.scoring.encounters.blocks import MOST_CLOSEST
@@ -63,4 +63,4 @@ async def study(
 def download_pairs(store: StoreDep, id: Name, query: Annotated[PairsQuery, Query()]) -> Response:
     """`id` is the study's job. Each pair has its offset, and altitudes on the study's datum."""
     output = write([encounters.closest_flights(store, id, query.pair)], query)
-    return Stream(output.chunks, output.media_type)
+    return Stream(output.chunks, output.media_type, named(f"{id}-pairs", output.extension))

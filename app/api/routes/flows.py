@@ -2,7 +2,7 @@
 
 import secrets
 from functools import partial
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import Body, Path, Query, Request, Response
 from pydantic import Field
@@ -13,7 +13,7 @@ from app.api.jobs import StartJob, Wait, job_route
 from app.api.queries import query_parameters, read_query
 from app.api.routing import make_router
 from app.api.state import StoreDep, service_of
-from app.api.streaming import Stream
+from app.api.streaming import Stream, named
 from app.core.types import Json
 from app.flows.conditions import Selection, Start, base_flights, conditioned
 from app.flows.model import FlowModel
@@ -45,6 +45,8 @@ class SampleQuery(Selection, OutputOptions):
     """The index of the first flight, to resume or shard a stream."""
     version: VersionChoice = "latest"
     """The `Flightloom-Version` header gives back its number."""
+    altitude: Literal["pressure", "geometric"] | None = None
+    """One of the version's `altitudes`; by default its `altitude_reference`. Each gives other flights."""
 
 
 @router.get(
@@ -82,13 +84,14 @@ def continue_flight(
 
 def _samples(store: Store, name: str, query: SampleQuery, start: Start | None = None) -> Response:
     model, record = flows.load_flow(store, name, query.version)
+    model = model.on_datum(query.altitude)
     headers = {"Flightloom-Version": str(record.version)}
     if start or query.branch or query.label:
         model = conditioned(model, query, start)
         headers["Flightloom-Base-Flights"] = str(base_flights(model))
     seed = secrets.randbits(48) if query.seed is None else query.seed
     output = write(flows.sample_batches(partial(model.sample, seed), query.offset, query.n), query, seed)
-    headers["Flightloom-Seed"] = str(seed)
+    headers |= {"Flightloom-Seed": str(seed)} | named(f"{name}-v{record.version}", output.extension)
     if query.n == 1:
         return Response(b"".join(output.chunks), headers=headers, media_type=output.media_type)
     return Stream(output.chunks, output.media_type, headers)
