@@ -20,10 +20,10 @@ from app.estimation.learned.methods import METHODS
 from app.estimation.learned.settings import TrainSettings
 from app.estimation.learned.training import train
 from app.estimation.learned.variables import phase_times_s, variables_of
-from app.performance.aircraft import load_fleet
 from app.performance.optimiser import Deviations, optimise
 from app.performance.profiles import Profile
 from app.performance.routes import Route
+from tests.flying import fleet
 from tests.weather_files import NOON, make_field
 
 PARIS, ISTANBUL = airport("LFPG"), airport("LTBA")
@@ -32,13 +32,8 @@ SMALL = TrainSettings(base_flights=45, cost_indexes=11, trees=100)
 
 
 @pytest.fixture(scope="module")
-def fleet(tmp_path_factory):
-    return load_fleet(tmp_path_factory.mktemp("cache"))
-
-
-@pytest.fixture(scope="module")
-def a320(fleet):
-    return fleet.find("A320")
+def a320():
+    return fleet().find("A320")
 
 
 def train_for(aircraft, bases, settings):
@@ -233,8 +228,8 @@ def test_a_plan_outside_the_domain_is_refused(trained, a320, make, cause):
         trained[0].believe(a320, Profile.of(make(a320)))
 
 
-def test_another_type_is_refused(trained, fleet):
-    b738 = fleet.find("B738")
+def test_another_type_is_refused(trained):
+    b738 = fleet().find("B738")
     with pytest.raises(InvalidInputError, match="trained for the A320, not the B738"):
         trained[0].believe(b738, Profile.of(optimal(b738)))
 
@@ -249,9 +244,9 @@ def test_a_tampered_estimator_is_refused(trained, array, value):
         LearnedEstimator.from_artefact(artefact)
 
 
-def test_another_type_trains_across_the_antimeridian(fleet):
+def test_another_type_trains_across_the_antimeridian():
     settings = TrainSettings(base_flights=12, cost_indexes=7, trees=40, on_grid=True)
-    _, errors = train_for(fleet.find("B789"), BaseFlights(airport("RJAA"), airport("KSFO"), 0), settings)
+    _, errors = train_for(fleet().find("B789"), BaseFlights(airport("RJAA"), airport("KSFO"), 0), settings)
     assert errors["exact"].payload_mae < 0.1
 
 

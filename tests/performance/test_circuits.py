@@ -4,10 +4,10 @@ import pytest
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.geodesy import Plane
-from app.performance.aircraft import load_fleet
 from app.performance.circuits import Circuits
 from app.performance.prediction import predict
 from app.performance.profiles import Profile
+from tests.flying import fleet
 
 RADIUS_M = 12_000.0
 
@@ -27,8 +27,8 @@ def test_a_track_is_closed_to_one_circuit_wherever_it_was_cut(turns):
     assert circuits.duration_s.sum() == pytest.approx(2 * np.pi * RADIUS_M / 115, rel=0.005)
 
 
-def test_a_circuit_burns_what_a_prediction_does_with_flaps_or_without(tmp_path):
-    a320, mass_kg = load_fleet(tmp_path).find("A320"), np.array([55_000.0])
+def test_a_circuit_burns_what_a_prediction_does_with_flaps_or_without():
+    a320, mass_kg = fleet().find("A320"), np.array([55_000.0])
     for speed_ms in (85, 115):
         flight = circling(1, speed_ms)
         predicted_kg = predict(a320, Profile.of(flight), takeoff_mass_kg=mass_kg).fuel_kg

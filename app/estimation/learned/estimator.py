@@ -21,7 +21,6 @@ from app.estimation.learned.settings import TrainSettings
 from app.estimation.learned.variables import variables_of
 from app.estimation.priors import Assume
 from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, Aircraft
-from app.performance.plausibility import check_flyable
 from app.performance.profiles import Profile
 
 _FUEL_ERRORS: dict[Grade, float] = {"exact": 0.003, "econ": 0.015, "operational": 0.03, "no_weather": 0.05}
@@ -66,19 +65,19 @@ class LearnedEstimator:
 
     def believe(self, aircraft: Aircraft, profile: Profile, assume: Assume = "operational") -> Belief:
         self._check_scope(aircraft, profile)
-        check_flyable(aircraft, profile)
+        inverted = invert(aircraft, profile, assume)  # refuses what cannot be flown
         variables = variables_of([profile])
         traits, features = traits_of(variables)[0], self.scope.feature_set.of(variables)
         for grade in grades_for(profile, assume):
             if objection := self.specialists[grade].domain.objection(traits):
                 continue
             found, notes = self._read(grade, features)
-            checked = _checked(found, invert(aircraft, profile, assume)) if grade == "exact" else found
-            if checked is not None:
+            if (checked := _checked(found, inverted)) is not None:
                 cost_index, payload = (Interval(value=v, low=low, high=high) for v, low, high in checked.T)
                 return Belief.from_intervals(
                     aircraft, profile, cost_index, payload, _FUEL_ERRORS[grade], notes
                 )
+            objection = "the engine finds it far from what the estimator makes of it"
         raise InvalidInputError(f"The plan is outside the estimator's domain: {objection}. {_REMEDY}")
 
     def to_artefact(self) -> Artefact:
@@ -139,8 +138,8 @@ class LearnedEstimator:
 def _checked(found: Floats, inverted: Belief) -> Floats | None:
     """Stretch the intervals over the default estimator's, or return None where that would double them.
 
-    An error of 2 kt in the wind, or a small derate, leaves a plan's features looking exact and moves the
-    estimate by several widths. The engine sees it in the detail of the legs.
+    An error of 2 kt in the wind, a small derate or another planner's physics can leave a plan's features
+    looking familiar, and move the estimate by several widths. The engine sees it in the detail of the legs.
     """
     value, low, high = found
     least, most = np.quantile(

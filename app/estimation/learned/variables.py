@@ -11,7 +11,8 @@ from app.core.errors import InvalidInputError
 from app.core.types import Floats
 from app.core.units import GRAVITY_MS2, M_PER_FT
 from app.performance.atmosphere import cas_from_mach, isa_temperature_k, pressure_pa, speed_of_sound_ms
-from app.performance.profiles import SAME_LEVEL_M, Profile, cruise_span
+from app.performance.intake import SAME_LEVEL_M
+from app.performance.profiles import Profile, cruise_span
 
 STEPS = 36
 FLOOR_M = 10_000 * M_PER_FT
