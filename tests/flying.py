@@ -1,7 +1,5 @@
 """Aircraft, routes and imperfect flights with known answers, for tests and benchmarks of the engine."""
 
-import gzip
-import json
 import tempfile
 from dataclasses import replace
 from functools import cache
@@ -104,11 +102,12 @@ def trial(kind, assume, count, seed=0, code="A320", ends=("LFPG", "LTBA"), **noi
 
 
 def recorder_flight(path):
-    """A flight recorder's A320, which has no positions, laid along the equator in ISA; its mass and its fuel."""
-    records = json.loads(gzip.decompress(path.read_bytes()))
+    """A recorder's flight, which has no positions, laid along the equator in ISA; its mass and fuel."""
+    import pandas as pd
+
+    records = pd.read_json(path)
     altitude_ft, ground_kt, cas_kt, mass_kg = (
-        np.array([record[name] for record in records], float)
-        for name in ("altitude", "groundspeed", "CAS", "weight")
+        records[["altitude", "groundspeed", "CAS", "weight"]].to_numpy().T.copy()
     )
     altitude_m, ground_ms = altitude_ft * M_PER_FT, ground_kt * MS_PER_KT
     flight = Flights(
@@ -124,3 +123,14 @@ def recorder_flight(path):
         },
     )
     return flight, mass_kg[0], mass_kg[0] - mass_kg[-1]
+
+
+def only_points(flight, points):
+    """A set of one flight, with these of its points."""
+    names = ("longitude_deg", "latitude_deg", "time_s", "altitude_m")
+    return replace(
+        flight,
+        offsets=np.array([0, len(points)]),
+        channels={name: values[points] for name, values in flight.channels.items()},
+        **{name: getattr(flight, name)[points] for name in names},
+    )

@@ -109,6 +109,12 @@ class Evidence:
         )[0]
 
     @cached_property
+    def top_wind_doubts_ms(self) -> Floats:
+        """(2,) how much the tailwind at each top depends on which side of a turn it is taken."""
+        starts_ms, ends_ms = self.end_tailwinds_ms
+        return np.r_[0, np.abs(starts_ms[1:] - ends_ms[:-1]), 0][[self.top_of_climb, self.top_of_descent]]
+
+    @cached_property
     def sound_m(self) -> Floats:
         """How far Mach 1 goes."""
         return self.duration_s * speed_of_sound_ms(isa_temperature_k(self.altitude_m) + self.warmth_k)

@@ -69,6 +69,7 @@ class Weighing:
     log_evidence: Floats
     mass_kg: Floats
     mass_deviation_kg: Floats
+    excess: Floats  # (hypothesis,) the least reduced chi-square, or 1 if that is less
     _near: Linearisation
     _coefficients: Floats  # (2, node, coefficient) at ECON, and their slope in mass
     _loadings: Floats  # (coefficient, offset)
@@ -97,7 +98,9 @@ def weigh(
     pulls, stiffness = (weighted @ loadings)[noise], (loadings.T @ gram @ loadings)[noise]
 
     # Move the offsets to their means, and integrate them out.
-    means, spreads = accounts.means[:, None], accounts.deviations[:, :, None] * accounts.deviations[:, None]
+    deviations = accounts.deviations.copy()
+    deviations[:, _TOP_WINDS:_LEVEL_SHARES] += evidence.top_wind_doubts_ms
+    means, spreads = accounts.means[:, None], deviations[:, :, None] * deviations[:, None]
     pull_of_means, along_means = means @ stiffness, (pulls @ means.mT[:, None])[..., 0]
     at_econ = products[:, 0, 0] + 2 * along_means[:, 0] + (pull_of_means * means).sum(axis=2)
     cross = products[:, 0, 1] + along_means[:, 1]
@@ -125,7 +128,7 @@ def weigh(
         near.state[MASS] + change_kg,
         np.sqrt(np.minimum(excess / sharpness, variance_kg2)),
     )
-    return Weighing(log_evidence, mass_kg, deviation_kg, near, coefficients, loadings, offsets)
+    return Weighing(log_evidence, mass_kg, deviation_kg, excess[:, 0], near, coefficients, loadings, offsets)
 
 
 def _coefficients(evidence: Evidence, near: Linearisation) -> Floats:

@@ -8,7 +8,7 @@ from app.estimation.belief import Belief
 from app.estimation.evidence import CLIMB_CAS, DRAG, MASS, Evidence
 from app.estimation.hypotheses import Linearisation, hypotheses, weigh
 from app.estimation.loading import Loading
-from app.estimation.noise import Covariances, Noise, first_noises, foreign_noises
+from app.estimation.noise import STARTER, Covariances, Noise, first_noises, foreign_noises
 from app.estimation.posterior import Solution, cell_edges, draw_belief, log_node_priors
 from app.estimation.priors import Assume
 from app.performance.aircraft import Aircraft
@@ -60,9 +60,10 @@ def _solve(evidence: Evidence, noises: tuple[Noise, ...], assume: Assume) -> Sol
         log_weights = weighing.log_evidence + log_node_priors(aircraft, accounts, nodes_kg_min)
         peaks = log_weights.max(axis=1)
         weights = np.exp(log_weights - peaks[:, None])
+        if not only_foreign:
+            peaks[(accounts.noise == STARTER) != (attempt == 0)] = -np.inf
         log_totals = peaks + np.log(weights.sum(axis=1))
-        leading = (accounts.foreign == only_foreign) & ((accounts.noise == 0) | (attempt > 0) | only_foreign)
-        best = int(np.where(leading, log_totals, -np.inf).argmax())
+        best = int(np.where(accounts.foreign == only_foreign, log_totals, -np.inf).argmax())
         centre_kg_min, spread_kg_min = _centre_and_spread(nodes_kg_min, weights[best])
         weights *= np.exp(peaks - peaks.max())[:, None]
         change, misfits = weighing.best_fit(best, int(np.abs(nodes_kg_min - centre_kg_min).argmin()))
@@ -72,7 +73,7 @@ def _solve(evidence: Evidence, noises: tuple[Noise, ...], assume: Assume) -> Sol
         state[DRAG:] = state[DRAG:].clip(_LEAST_STATE, _MOST_STATE)
         solution = Solution(
             evidence, accounts, nodes_kg_min, weights, weighing.mass_kg, weighing.mass_deviation_kg,
-            point_kg / point_kg[0], drift_m, state[DRAG],
+            point_kg / point_kg[0], drift_m, state[DRAG], weighing.excess[best],
         )  # fmt: skip
 
         change[MASS] /= state[MASS]

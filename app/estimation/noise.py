@@ -49,9 +49,11 @@ _OF_ENGINE = (
 _OF_ENGINE_WITHOUT_WIND = (Noise(0.7, climate=1, rate=0.005), Noise(0.3, climate=1, rate=0.02))
 _FOREIGN_SIZES = {0.4: 0.15, 1.0: 0.7, 3.0: 0.15}  # and their weights
 POOR = 3.0
+STARTER = 0
 _USUAL = -2  # the foreign noise of size 1
 _OUTLYING, _MOST_OUTLIERS = 2.5, 0.15  # standard deviations, and a share of the misfits
 
+_BEND_M = 900.0
 _UNKNOWN_WARMTH_K = 7.0
 _WARMTH_ERROR_K_PER_MS = 0.2  # a forecast that is 4 m/s out in wind is about 1 K out
 _TEMPERATURE_K, _CRUISE_MS = 235.0, 230.0
@@ -60,10 +62,10 @@ _TEMPERATURE_K, _CRUISE_MS = 235.0, 230.0
 def first_noises(has_wind: bool) -> tuple[Noise, ...]:
     """Those of the engine's own flights, of another simulator's, and of real ones.
 
-    The first has no weight: it all but ignores the vertical rates, and only starts the search.
+    The one at `STARTER` all but ignores the vertical rates, and only starts the search.
     """
     own = _OF_ENGINE if has_wind else _OF_ENGINE_WITHOUT_WIND
-    starter = own[-1]._replace(weight=1e-100, rate=0.25)
+    starter = own[-1]._replace(rate=0.25)
     winds = (_SLIGHT, _WHITE, _LOCAL, _STEADY) if has_wind else own[:1]
     smooth = (noise._replace(weight=0.4 / len(winds), foreign=0.4, ragged=0) for noise in winds)
     return (starter, *own, *smooth, *foreign_noises(has_wind))
@@ -158,25 +160,22 @@ def _rounding(evidence: Evidence) -> Floats:
     by_time = np.vstack([_at_ends(-evidence.tas_ms, evidence.tas_ms), _at_ends(-ones, ones)[moving]])
     slowness = evidence.duration_s / np.where(moving, rise_m, np.inf)
     by_altitude = np.vstack([_at_ends(0 * ones, 0 * ones), _at_ends(slowness, -slowness)[moving]])
-    by_altitude[:, evidence.top_of_climb : evidence.top_of_descent + 1] *= (
-        0.3  # a level is a round number anyway
-    )
-    time_s2, altitude_m2 = (
-        profile.time_rounding_s**2 / 12 + 0.02**2,
-        profile.altitude_rounding_m**2 / 12 + 1.0,
-    )
+    point_m = np.full(len(ones) + 1, np.hypot(profile.altitude_rounding_m / 12**0.5, 1.0))
+    point_m[evidence.top_of_climb : evidence.top_of_descent + 1] *= 0.3  # a level is a round number anyway
+    # Where the speed leaves 250 kt the profile bends, and a point drawn between two others lies off it.
+    in_bend = np.abs(profile.altitude_m - SPEED_LIMIT_M - _BEND_M / 2) < _BEND_M / 2 - 1
+    by_altitude *= np.hypot(point_m, 20 * in_bend)
 
     unseen = np.minimum(np.abs(rise_m) / np.diff(profile.given_points) / 2_500, 2)
     shear_ms = np.abs(np.diff(evidence.end_tailwinds_ms, axis=0))[0]
-    speed_ms = (
-        0.03
-        + 0.2 * ~evidence.cruising
-        + unseen * (0.15 * shear_ms + 0.3 * unseen)
-        + evidence.cruising * np.abs(rise_m) / 500
+    speed_ms = np.where(
+        evidence.cruising, 0.03 + np.abs(rise_m) / 500, 0.25 + 1.2 * (in_bend[1:] | in_bend[:-1])
     )
+    speed_ms += unseen * (0.15 * shear_ms + 0.3 * unseen)
     warming_k = np.abs(np.diff(profile.warmth_k))
     own = np.r_[speed_ms * evidence.duration_s, (0.001 * unseen * warming_k * evidence.duration_s)[moving]]
-    return time_s2 * by_time @ by_time.T + altitude_m2 * by_altitude @ by_altitude.T + np.diag(own**2)
+    time_s2 = profile.time_rounding_s**2 / 12 + 0.02**2
+    return time_s2 * by_time @ by_time.T + by_altitude @ by_altitude.T + np.diag(own**2)
 
 
 def _warmth(evidence: Evidence) -> Floats:

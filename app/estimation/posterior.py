@@ -20,6 +20,8 @@ from app.performance.profiles import Profile
 _MASS_NODES = np.linspace(-3.5, 3.5, 29)  # standard deviations
 _MOST_CELLS = 300
 _ZERO_WIDTH_KG_MIN = 1.0  # cost index 0 is a choice of its own, as likely as a range this wide
+_WORST_EXCESS = 2.5
+_RIGHT_WIND_MS = 0.1
 _UNKNOWN_WIND_FUEL_ERROR = 0.03
 
 _NOTES: dict[Fit, str] = {
@@ -43,10 +45,13 @@ class Solution:
     mass_shares: Floats  # (point,) of the first point's
     drift_m: Floats  # (leg,) the wind that the likeliest account infers
     drag_factor: float
+    excess: float  # its reduced chi-square
 
     @property
     def is_foreign(self) -> bool:
-        return bool(self.weights[self.accounts.foreign].sum() > self.weights.sum() / 2)
+        """Whether the foreign accounts win, or the engine's own win only as the lesser failure."""
+        share = self.weights[self.accounts.foreign].sum() / self.weights.sum()
+        return bool(share > 0.5 or self.excess > _WORST_EXCESS)
 
 
 def cell_edges(nodes: Floats) -> Floats:
@@ -64,11 +69,7 @@ def draw_belief(solution: Solution, profile: Profile, assume: Assume) -> Belief:
     """Draw from the posterior. `profile` is the whole of what the evidence was thinned from."""
     evidence, accounts = solution.evidence, solution.accounts
     reason = why_not_economic(evidence, profile) if solution.is_foreign else None
-    if not solution.is_foreign:  # the thinned legs average the noise of the wind away
-        profile = evidence.profile.blown(solution.drift_m)
-    elif not profile.has_wind and not reason:
-        drift_m = np.interp(profile.time_s, evidence.profile.time_s, np.r_[0, np.cumsum(solution.drift_m)])
-        profile = profile.blown(np.diff(drift_m))
+    profile = profile if reason else _with_inferred_wind(solution, profile)
     loading = Loading.of(evidence.aircraft, profile)
     burn_factors = np.where(accounts.foreign, 1.0, 1 + BURN_PER_DRAG * (solution.drag_factor - 1))
     account, cost_index, first_kg = _draw(
@@ -81,10 +82,21 @@ def draw_belief(solution: Solution, profile: Profile, assume: Assume) -> Belief:
         np.hypot(accounts.fuel_error[account], (not profile.has_wind) * _UNKNOWN_WIND_FUEL_ERROR) * NORMALS[2]
     )
     payload = loading.payload_fraction(first_kg, burn_factors[account] + errors / 2, NORMALS[3])
-    size = np.median(accounts.foreign_size[account])
+    size = POOR if solution.excess > _WORST_EXCESS else np.median(accounts.foreign_size[account])
     fit: Fit = "not_cost_index" if reason else "poor" if size >= POOR else "loose" if size > 0 else "close"
     notes = (_NOTES[fit].format(reason=reason),) if fit in _NOTES else ()
     return Belief(cost_index, payload, first_kg, burn_factors[account] + errors, profile, loading, fit, notes)
+
+
+def _with_inferred_wind(solution: Solution, profile: Profile) -> Profile:
+    """The profile to burn fuel on. A real flight's own wind is kept: its speeds cannot correct it."""
+    thinned, drift_m = solution.evidence.profile, solution.drift_m
+    if solution.is_foreign and not profile.has_wind:
+        drifted_m = np.interp(profile.time_s, thinned.time_s, np.r_[0, np.cumsum(drift_m)])
+        return profile.blown(np.diff(drifted_m))
+    if solution.is_foreign or np.abs(drift_m).sum() < _RIGHT_WIND_MS * profile.time_s[-1]:
+        return profile
+    return thinned.blown(drift_m)  # whose longer legs average the wind's noise away
 
 
 def _draw(

@@ -23,8 +23,8 @@ class Style(NamedTuple):
 
     econ: float  # its weight under each `Assume`
     operational: float
-    drag: Normal = (0.0, 0.02)  # airframes and engines of one type differ by a few per cent
-    thrust: Normal = (0.0, 0.02)
+    drag: Normal = (0.0, 0.0175)  # airframes and engines of one type differ by up to 3%
+    thrust: Normal = (0.0, 0.0175)
     climb_cas_kt: Normal = (0.0, 0.3)
     descent_cas_kt: Normal = (0.0, 0.3)
     mach: float = 0.0002  # the standard deviation of an offset in all phases
@@ -34,7 +34,7 @@ class Style(NamedTuple):
     foreign: bool = False  # a real flight, or another planner's
 
 
-_DERATED = (-0.08, 0.05)  # reduced climb ratings take off up to 15%
+_DERATED = (-0.075, 0.047)  # reduced climb ratings take off up to 15%
 _OFF_ECON = {"climb_cas_kt": (0.0, 12.0), "descent_cas_kt": (0.0, 12.0), "mach": 0.006}
 _OF_ENGINE = (
     Style(0.3, 0.02, drag=(0.0, 0.0005), thrust=(0.0, 0.0005), fuel_error=0.003),
@@ -50,11 +50,12 @@ def styles(is_track: bool) -> tuple[Style, ...]:
 
     Poll-Schumann infers a type's climb rating from its design, so it is only roughly that of the engines.
     Planners mostly compute at the full rating, while crews mostly derate. Both tend to a standard 280 to
-    300 kt, which is below the ECON speeds of most cost indexes.
+    300 kt, which is below the ECON speeds of most cost indexes. A worn aircraft is further from the model's
+    fuel than a planner's is.
     """
     foreign = Style(
         0.01, 0.66, drag=(0.0, 0.04), thrust=(-0.09 if is_track else -0.02, 0.06), climb_cas_kt=(-15.0, 22.0),
-        descent_cas_kt=(-25.0, 35.0), mach=0.012, phase_mach=0.02, fuel_error=0.04,
+        descent_cas_kt=(-25.0, 35.0), mach=0.012, phase_mach=0.02, fuel_error=0.06 if is_track else 0.04,
         marks_tops=0.9, foreign=True,
     )  # fmt: skip
     return (*_OF_ENGINE, foreign)

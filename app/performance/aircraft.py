@@ -1,10 +1,10 @@
 """The aircraft types that the engine knows, with their tables kept on disk between starts."""
 
-import difflib
 import hashlib
 import tempfile
 import threading
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
@@ -70,7 +70,8 @@ class Fleet:
                 "The flight has no aircraft type. Give its ICAO designator, such as A320."
             )
         nearest = [self.similar[code]] if code in self.similar else []
-        nearest += difflib.get_close_matches(code[:16], self.types, n=3, cutoff=0)
+        typed = code[:16].replace("O", "0")
+        nearest += sorted(self.types, key=lambda known: -_likeness(typed, known))
         raise InvalidInputError(
             f"There is no performance model of the aircraft type '{code[:16]}'. The nearest known types are "
             f"{', '.join(list(dict.fromkeys(nearest))[:3])}: name one as a stand-in, or choose from "
@@ -80,6 +81,14 @@ class Fleet:
 
 # Types that pycontrails neither models nor maps, whose names resemble no type of their size.
 _SIMILAR = {"MD11": "A343", "DC10": "A306", "L101": "A306", "CRJ2": "E145", "CRJX": "CRJ9", "F100": "B712"}
+
+
+def _likeness(typed: str, known: str) -> float:
+    """A shared start counts most, because it names the maker and the family."""
+    return (
+        sum(known.startswith(typed[:size]) for size in (1, 2, 3, 4))
+        + SequenceMatcher(None, typed, known).ratio()
+    )
 
 
 def load_fleet(cache_folder: Path) -> Fleet:

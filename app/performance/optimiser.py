@@ -143,7 +143,7 @@ def optimise(
     lowest_m = max(course.origin_m, course.destination_m) + _LEAST_HEIGHT_M
     levels_m = cruising_levels_m(route.eastbound, lowest_m, aircraft["ceiling_m"])
     if level_m is not None:
-        levels_m = np.array([level_m] * (lowest_m <= level_m <= aircraft["ceiling_m"] + 1), dtype=np.float64)
+        levels_m = np.array([level_m] if lowest_m <= level_m <= aircraft["ceiling_m"] + 1 else [], np.float64)
     most_rows = 3 * _LADDER_ROWS + len(course.distance_m) + len(course.corners_m)
     log, counts = np.empty((len(cases) * most_rows, COLUMNS)), np.zeros(len(cases), np.int64)
     _optimise_all(aircraft.tables, course, levels_m, cases, np.empty((most_rows, COLUMNS)), log, counts)

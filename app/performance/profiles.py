@@ -26,7 +26,8 @@ from app.performance.weather import WeatherField
 
 HIGHEST_IN_METRES_M = 14_000 * M_PER_FT  # what any cruise comes to when its metres are read as feet
 
-_SHORTEST_LEG_S = 50.0
+_SHORTEST_LEG_S = 50.0  # rounded or measured times give no speed over less
+_SHORTEST_EXACT_LEG_S = 8.0
 _WEATHER_SPACING_M = 100_000.0
 _TRACK_SPACING_S = 65.0
 _LONG_WAY_M = 500_000.0
@@ -69,7 +70,9 @@ class Profile:
         altitude_rounding_m = M_PER_FT * intake.rounding_of(
             altitude_m[1:-1] / M_PER_FT, (100.0, 25.0, 10.0), 0.01
         )
-        kept = thin(time_s, altitude_m, *[max(_SHORTEST_LEG_S, 4 * time_rounding_s)] * 2)
+        is_computed = not time_rounding_s and time_s[-1] > 2 * _SHORTEST_EXACT_LEG_S * len(time_s)
+        shortest_s = _SHORTEST_EXACT_LEG_S if is_computed else max(_SHORTEST_LEG_S, 4 * time_rounding_s)
+        kept = thin(time_s, altitude_m, shortest_s, shortest_s)
         if weather is None:
             channels = {name: values[points] for name, values in flights.channels.items()}
             air, has_wind, has_temperature = intake.air_of_points(channels, time_s, altitude_m, notes)

@@ -23,13 +23,13 @@ BEFORE_READY: list[Callable[[Store], object]] = [
     outputs.warm_up_curves,
     scores.warm_up,
     weather.warm_up,
+    estimates.warm_up,
 ]
 
 # Run in the background afterwards: imports and tables that take too long to wait for.
 AFTER_READY: list[Callable[[Store], object]] = [
     outputs.warm_up_formats,
     datasets.warm_up,
-    estimates.warm_up,
     estimators.warm_up,
     go_around_cost.warm_up,
 ]
