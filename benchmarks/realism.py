@@ -10,12 +10,12 @@ from pathlib import Path
 
 import numpy as np
 
-from app.core.curves import durations_s, with_kinematics
+from app.core.curves import durations_s
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.types import Floats, no_progress
-from app.core.units import M_PER_FT, MS_PER_KT
-from app.flows.conditions import Selection, Start, State, conditioned
+from app.core.units import M_PER_FT
+from app.flows.conditions import Selection, Start, TrackPoint, conditioned
 from app.flows.methods import METHODS
 from app.flows.model import FlowModel
 from app.flows.motion.generator import MotionGenerator
@@ -66,25 +66,25 @@ def tails(samples: Tracks, real: Tracks) -> dict[str, float]:
 
 
 def continuation(model: FlowModel, unseen: Flights, rng: np.random.Generator) -> dict[str, float]:
-    """From a random point of real flights: how many are taken on, and their time left in the 90% range."""
-    flights, held = with_kinematics(unseen.take(slice(CONTINUED_FLIGHTS))), []
+    """Of real flights cut at a random point: how many are taken on, and their time left in the 90% range."""
+    flights, held = unseen.take(slice(CONTINUED_FLIGHTS)), []
     assert flights.time_s is not None and flights.altitude_m is not None
     points = flights.offsets[:-1] + (rng.uniform(0.1, 0.85, len(flights)) * flights.point_counts).astype(int)
-    for point, left_s in zip(points, durations_s(flights) - flights.time_s[points], strict=True):
-        state = State(
-            latitude=flights.latitude_deg[point],
-            longitude=flights.longitude_deg[point],
-            altitude_ft=flights.altitude_m[point] / M_PER_FT,
-            track_deg=flights.channels["track_deg"][point],
-            ground_speed_kt=flights.channels["ground_speed_ms"][point] / MS_PER_KT,
-        )
+    rows = np.column_stack([flights.time_s, flights.latitude_deg, flights.longitude_deg, flights.altitude_m])
+    for first, last, duration_s in zip(flights.offsets[:-1], points, durations_s(flights), strict=True):
+        track = [
+            TrackPoint(
+                time_s=time_s, latitude=latitude, longitude=longitude, altitude_ft=altitude_m / M_PER_FT
+            )
+            for time_s, latitude, longitude, altitude_m in rows[first : last + 1]
+        ]
         try:
-            samples = conditioned(model, Selection(), Start(state=state)).sample(0, np.arange(200))
+            samples = conditioned(model, Selection(), Start(track=track)).sample(0, np.arange(200))
         except InvalidInputError:
             continue
         low_s, high_s = np.percentile(durations_s(samples), [5, 95])
-        held.append(low_s <= left_s <= high_s)
-    return {"states accepted": len(held) / len(flights), "time left held": np.mean(held) if held else np.nan}
+        held.append(low_s <= duration_s - track[-1].time_s <= high_s)
+    return {"tracks accepted": len(held) / len(flights), "time left held": np.mean(held) if held else np.nan}
 
 
 def measure(flights: Flights, method: str, split: int) -> dict[str, float]:

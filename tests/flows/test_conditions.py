@@ -83,7 +83,7 @@ def test_a_partial_track_predicts_the_time_left(model, unseen):
     held, widths_s = [], []
     for flight in range(len(unseen)):
         points = np.arange(*unseen.offsets[flight : flight + 2])
-        flown = points[: 2 * len(points) // 3]
+        flown = points[unseen.time_s[points] < 380]
         samples = conditioned(model, ALL, Start(track=track(unseen, flown))).sample(0, np.arange(200))
         low_s, high_s = np.percentile(durations_s(samples), [5, 95])
         held.append(low_s <= unseen.time_s[points[-1]] - unseen.time_s[flown[-1]] <= high_s)
@@ -108,7 +108,7 @@ def test_a_state_outside_the_data_is_refused_with_its_cause(model, unseen, chang
 
 
 def test_the_flows_end_is_refused(model, unseen):
-    with pytest.raises(InvalidInputError, match="the flow ends|this track"):
+    with pytest.raises(InvalidInputError, match=r"the flow ends|this track"):
         conditioned(model, ALL, Start(state=state(unseen, unseen.offsets[1] - 1)))
 
 

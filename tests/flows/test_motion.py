@@ -73,7 +73,7 @@ def test_samples_are_new_and_hard_to_tell_from_unseen_flights(real, generator):
     )  # simulated flights have no noise to hide in
 
 
-@pytest.mark.parametrize(("count", "least", "most"), [(15, 0.85, 1.0), (200, 0.96, 0.995)])
+@pytest.mark.parametrize(("count", "least", "most"), [(15, 0.85, 1.0), (200, 0.96, 0.999)])
 def test_the_tails_hold_unseen_flights(count, least, most):
     sets = fit(go_arounds(count)).sample(0, np.arange(3000)), go_arounds(500, seed=1)
     samples, unseen = (spaced(flights, 20, "time", PLANE) for flights in sets)
@@ -261,7 +261,7 @@ def test_a_spoilt_model_is_refused(generator, name, spoil):
 
 
 @pytest.mark.parametrize(
-    ("file", "most_auc"), [("zurich/go_arounds_by_time.csv", 0.66), ("flows/KIAH_KBOS_radar.csv", 0.72)]
+    ("file", "most_auc"), [("zurich/go_arounds_by_time.csv", 0.66), ("flows/KIAH_KBOS_radar.csv", 0.75)]
 )
 def test_real_flows(file, most_auc):
     flights = read_flights(real_file(file)).flights

@@ -24,7 +24,8 @@ def calibrated(repertoire: Repertoire, branches: Ints, seed: int) -> Repertoire:
     real = repertoire.paths.vectors
     real_gap_m = nearest(real, real, np.arange(len(real)))[0]
     drift, modes = repertoire.modes[:, :1], repertoire.modes[:, 1:]
-    response, spread = _response(repertoire), _FIRST_SPREAD
+    response, modes = _in_common_axes(_response(repertoire), modes)
+    spread = _FIRST_SPREAD
     for trial in range(_TRIALS):
         repertoire = replace(repertoire, modes=np.concatenate([drift, spread * modes], 1, dtype=np.float32))
         draw = repertoire.draw(seed, trial * _TRIAL_SAMPLES + np.arange(_TRIAL_SAMPLES))
@@ -38,6 +39,19 @@ def calibrated(repertoire: Repertoire, branches: Ints, seed: int) -> Repertoire:
                 )
             )
     return replace(repertoire, modes=np.concatenate([drift, spread * modes], 1, dtype=np.float32))
+
+
+def _in_common_axes(response: Floats, modes: Floats) -> tuple[Floats, Floats]:
+    """Rotate each flight's modes, which changes no chance, so that an amount moves all flights alike.
+
+    A pair of samples, whose amounts are opposite, then leaves the mean track where it was.
+    """
+    rows = response.reshape(-1, response.shape[2])
+    covariance = rows.T @ rows
+    axes = np.linalg.svd(covariance)[2]
+    axes = np.vstack([axes, np.zeros((response.shape[1], len(axes)))])[: response.shape[1]]
+    left, _, right = np.linalg.svd(axes @ covariance @ response.mT)
+    return left @ right @ response, left @ right @ modes
 
 
 def _outline(paths: Paths) -> Floats:

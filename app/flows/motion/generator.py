@@ -105,7 +105,7 @@ class MotionGenerator:
             least_gap_m=repertoire.lookalikes.least_gap_m,
             labels={name: values.tolist() for name, values in self.labels.items()},
         )
-        arrays = {
+        arrays: dict[str, np.ndarray] = {
             "nodes_m": repertoire.paths.nodes_m,
             "duration_s": repertoire.paths.duration_s,
             "modes": repertoire.modes,

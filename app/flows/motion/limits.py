@@ -60,7 +60,7 @@ def peaks(paths: Paths, by_step: bool = False) -> Floats:
 
 
 def within(paths: Paths, limits: Floats) -> Bools:
-    return (peaks(paths) <= limits).all(axis=1)
+    return np.asarray((peaks(paths) <= limits).all(axis=1))
 
 
 def ease_ends(paths: Paths, limits: Floats) -> None:
@@ -108,7 +108,7 @@ def _smoothing(paths: Paths, most: Floats) -> Floats:
     pull_m[:, [0, -1], :2] -= pull_m[:, [1, -2], :2] / 2  # the curve extends these two bends to its ends
     ahead /= np.linalg.norm(ahead, axis=2, keepdims=True).clip(1e-6)
     along_m = (pull_m[..., :2] * ahead).sum(axis=2, keepdims=True) * ahead
-    banked = over[..., :LENGTHWAYS].any(axis=2, keepdims=True)
+    banked = over[..., SIDEWAYS, None] | over[..., HELD_SIDEWAYS, None]
     banked[:, [0, -1]] |= over[:, [0, -1], LENGTHWAYS, None]  # at an end, a turn's onset does it too
     pull_m[..., :2] = np.where(banked, pull_m[..., :2], along_m * over[..., LENGTHWAYS, None])
     pull_m[..., 2] *= over[..., CLIMB:].any(axis=2)

@@ -12,8 +12,7 @@ from app.flows.motion.reshaping import reshape
 
 _MODES = 12
 _REACH = 3.5  # a neighbour counts as no further off than this many usual gaps
-_WIDEST_MODE = 0.6  # in usual gaps
-_DRIFT = 0.9
+_WIDEST_MODE = 0.5  # in usual gaps
 
 
 def modes_of(paths: Paths, floor_m: float) -> Iterator[Floats]:
@@ -48,4 +47,4 @@ def _summarise(changes: Floats, share: Floats, usual_gap_m: float) -> Floats:
     variances, spread = variances[::-1].clip(1e-3), mixes.T[::-1] @ spread
     kept = np.minimum(1, _WIDEST_MODE * usual_gap_m / np.sqrt(variances))
     drift -= np.sqrt(1 - kept**2) * (spread @ (lateral * drift)) / variances @ spread
-    return np.vstack([_DRIFT * drift, kept[:, None] * spread])
+    return np.vstack([drift, kept[:, None] * spread])

@@ -81,9 +81,9 @@ class Paths:
 
 
 def nodes_for(flights: Flights) -> int:
-    """Enough nodes to follow a turn, but none closer together than the flights' own denser points."""
+    """Enough nodes to follow a turn, but none closer together than the flights' own closest points."""
     assert flights.time_s is not None
     some = range(0, len(flights), len(flights) // 200 + 1)
     times_s = [flights.time_s[flights.points_of(flight)] for flight in some]
-    steps = [time_s[-1] / max(np.quantile(np.diff(time_s), 0.25), _NODE_EVERY_S) for time_s in times_s]
+    steps = [time_s[-1] / max(np.diff(time_s).min(), _NODE_EVERY_S) for time_s in times_s]
     return int(np.clip(round(np.median(steps)) + 1, _LEAST_NODES, _MOST_NODES))

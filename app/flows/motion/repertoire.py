@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -31,7 +31,7 @@ class Draw:
 @dataclass(frozen=True)
 class Repertoire:
     paths: Paths
-    modes: NDArray[np.float32]  # (flight, 1 + mode, node * CHANNELS) the drift first
+    modes: NDArray[Any]  # (flight, 1 + mode, node * CHANNELS) in single precision; the drift first
     weights: Floats  # (flight,) in proportion to which each is drawn
     limits: Floats  # (PEAKS,)
     lookalikes: Lookalikes | None
@@ -73,7 +73,8 @@ class Repertoire:
         return order[np.searchsorted(ends, (turns - np.floor(turns)) * ends[-1])]
 
     def _try(self, originals: Ints, seed: int, indexes: Ints, attempt: int) -> Draw:
-        amounts, size = normals(seed, indexes, self.modes.shape[1], attempt), _TRIES[attempt]
+        amounts, size = normals(seed, indexes // 2, self.modes.shape[1], attempt), _TRIES[attempt]
+        amounts[indexes % 2 == 1] *= -1  # antithetic pairs
         amounts[:, 0] = 1
         paths = fly(self.paths, originals, correlate(amounts * size, self.modes, originals))
         ease_ends(paths, self.limits)

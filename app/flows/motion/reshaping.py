@@ -10,7 +10,7 @@ from app.core.types import Bools, Floats
 from app.flows.motion.flying import CREEP_M
 
 _TRUST = 65.0  # a whole flight's weight on a miss of one standard deviation of its neighbours
-_END_TRUST = 30.0  # times that of another node
+_END_TRUST = 15.0  # times that of another node
 _AGREED = 0.5  # neighbours within this many usual gaps are on a published track: stay on it
 # What a step may change by: in steady flight, and in proportion to its own turn, acceleration or climb.
 _LEG_BEND_RAD, _BANK_CHANGE = 0.001, 0.075
@@ -93,7 +93,7 @@ def _profile(wanted: Floats, trust: Floats, wanted_steps: Floats, slack: Floats)
     """The (neighbour, node) values nearest to those wanted, whose steps are near those wanted too."""
     steps = np.diff(np.eye(len(trust)), axis=0) / slack[:, None]
     pull = trust * wanted + wanted_steps / slack @ steps
-    return np.linalg.solve(np.diag(trust) + steps.T @ steps, pull.T).T
+    return np.asarray(np.linalg.solve(np.diag(trust) + steps.T @ steps, pull.T).T, np.float64)
 
 
 def _trust(count: int) -> Floats:
