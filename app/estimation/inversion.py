@@ -8,7 +8,7 @@ from app.estimation.belief import Belief
 from app.estimation.evidence import CLIMB_CAS, DRAG, MASS, Evidence
 from app.estimation.hypotheses import Linearisation, hypotheses, weigh
 from app.estimation.loading import Loading
-from app.estimation.noise import STARTER, Covariances, Noise, first_noises, foreign_noises
+from app.estimation.noise import Covariances, Noise, first_noises, foreign_noises
 from app.estimation.posterior import Solution, cell_edges, draw_belief, log_node_priors
 from app.estimation.priors import Assume
 from app.performance.aircraft import Aircraft
@@ -21,8 +21,8 @@ _FINE_NODES = np.linspace(-4, 4, 17)  # standard deviations around the likeliest
 _MASS_STEP, _WIND_STEP_MS = 0.003, 5.0
 # Changes of state that are too small for another pass; the mass's is a share of it.
 _SETTLED = np.array([0.003, 0.005, 0.005, 0.7, 0.003, 0.7, 0.003])
-_LOOSE_TOLERANCE = 5  # a loose fit gains nothing from precision
-_HOPELESS = 40.0  # of log evidence behind the foreign accounts
+_STARTING_PAYLOAD = 0.6
+_HOPELESS = 120.0  # the log evidence behind the foreign accounts, times the passes spent
 _LEAST_STATE = np.array([0.7, 0.6, 100.0, 0.3, 100.0, 0.3])  # from the drag on
 _MOST_STATE = np.array([1.3, 1.3, 200.0, 0.93, 200.0, 0.93])
 
@@ -45,23 +45,24 @@ def _solve(evidence: Evidence, noises: tuple[Noise, ...], assume: Assume) -> Sol
     The first pass goes by speeds alone, because the rates have a false minimum for each wrong crossover.
     """
     aircraft, profile = evidence.aircraft, evidence.profile
-    covariances, accounts = Covariances.of(evidence, noises), hypotheses(assume, noises, profile.is_track)
-    only_foreign = accounts.foreign.all()
-    loading = Loading.of(aircraft, profile)
-    mass_prior = priors.mass_proposal(loading, accounts.foreign)
+    only_foreign = all(noise.foreign for noise in noises)
+    every, loading = Covariances.of(evidence, noises), Loading.of(aircraft, profile)
+    first, later = (slice(None), slice(None)) if only_foreign else (slice(1), slice(1, None))
     nodes_kg_min = coarse_kg_min = priors.cost_index_nodes(aircraft)
     centre_kg_min, spacing_kg_min = aircraft.typical_cost_index_kg_min, np.inf
-    state = np.array([mass_prior[0].mean(), 1, 1.05, *[np.nan] * 4])
+    state = np.array([loading.first_mass_kg(_STARTING_PAYLOAD), 1, 1.05, *[np.nan] * 4])
     drift_m = np.zeros_like(evidence.duration_s)
 
     for attempt in range(_MOST_PASSES):
+        if attempt < 2:
+            taken = later if attempt else first
+            covariances, accounts = every.take(taken), hypotheses(assume, noises[taken], profile.is_track)
+            mass_prior = priors.mass_proposal(loading, accounts.foreign)
         near, point_kg = _linearise(evidence, state, drift_m, nodes_kg_min, centre_kg_min)
         weighing = weigh(evidence, covariances, accounts, near, mass_prior)
         log_weights = weighing.log_evidence + log_node_priors(aircraft, accounts, nodes_kg_min)
         peaks = log_weights.max(axis=1)
         weights = np.exp(log_weights - peaks[:, None])
-        if not only_foreign:
-            peaks[(accounts.noise == STARTER) != (attempt == 0)] = -np.inf
         log_totals = peaks + np.log(weights.sum(axis=1))
         best = int(np.where(accounts.foreign == only_foreign, log_totals, -np.inf).argmax())
         centre_kg_min, spread_kg_min = _centre_and_spread(nodes_kg_min, weights[best])
@@ -77,11 +78,14 @@ def _solve(evidence: Evidence, noises: tuple[Noise, ...], assume: Assume) -> Sol
         )  # fmt: skip
 
         change[MASS] /= state[MASS]
-        tolerance = _SETTLED * (_LOOSE_TOLERANCE if only_foreign else 1)
+        noisy = noises[taken][accounts.noise[best]].unresolved_wind_ms > 1
+        tolerance = _SETTLED * (
+            5 if only_foreign else 2.5 if noisy else 1
+        )  # precision pays only in a close fit
         settled = (np.abs(change) < tolerance).all() and spacing_kg_min < spread_kg_min
         if only_foreign and attempt == 1:
             covariances = covariances.discounting_outliers(misfits)
-        elif settled or (attempt > 2 and log_totals[best] < log_totals.max() - _HOPELESS):
+        elif settled or attempt * (log_totals.max() - log_totals[best]) > _HOPELESS:
             break
         fine_kg_min = centre_kg_min + spread_kg_min * _FINE_NODES
         nodes_kg_min = np.union1d(coarse_kg_min, fine_kg_min.clip(0, coarse_kg_min[-1]))
@@ -96,12 +100,10 @@ def _linearise(
     profile, step_kg = evidence.profile.blown(drift_m), state[MASS] * _MASS_STEP
     flown = burn(evidence.aircraft, profile, takeoff_mass_kg=[state[MASS], state[MASS] + step_kg])
     point_kg, heavier_kg = (np.interp(profile.time_s, flown.time_s, masses) for masses in flown.mass_kg)
-    more_wind_ms, centre = drift_m / evidence.duration_s, np.array([centre_kg_min])
+    more_wind_ms, centre = drift_m / evidence.duration_s, np.abs(nodes_kg_min - centre_kg_min).argmin()
     speeds, heavier = (evidence.econ_speeds(nodes_kg_min, kg, more_wind_ms) for kg in (point_kg, heavier_kg))
-    central, windier = (
-        evidence.econ_speeds(centre, point_kg, more_wind_ms + step_ms)[0, :4]
-        for step_ms in (0, _WIND_STEP_MS)
-    )
+    central = speeds[centre, :4]
+    windier = evidence.econ_speeds(nodes_kg_min[[centre]], point_kg, more_wind_ms + _WIND_STEP_MS)[0, :4]
     if np.isnan(state[CLIMB_CAS]):
         state = np.concatenate([state[:CLIMB_CAS], central])
     columns = evidence.linearised(state, point_kg, (heavier_kg - point_kg) / step_kg)

@@ -49,7 +49,6 @@ _OF_ENGINE = (
 _OF_ENGINE_WITHOUT_WIND = (Noise(0.7, climate=1, rate=0.005), Noise(0.3, climate=1, rate=0.02))
 _FOREIGN_SIZES = {0.4: 0.15, 1.0: 0.7, 3.0: 0.15}  # and their weights
 POOR = 3.0
-STARTER = 0
 _USUAL = -2  # the foreign noise of size 1
 _OUTLYING, _MOST_OUTLIERS = 2.5, 0.15  # standard deviations, and a share of the misfits
 
@@ -62,7 +61,7 @@ _TEMPERATURE_K, _CRUISE_MS = 235.0, 230.0
 def first_noises(has_wind: bool) -> tuple[Noise, ...]:
     """Those of the engine's own flights, of another simulator's, and of real ones.
 
-    The one at `STARTER` all but ignores the vertical rates, and only starts the search.
+    The first all but ignores the vertical rates, and only starts the search.
     """
     own = _OF_ENGINE if has_wind else _OF_ENGINE_WITHOUT_WIND
     starter = own[-1]._replace(rate=0.25)
@@ -98,6 +97,9 @@ class Covariances:
         )
         totals[:, :count, :count] += winds
         return cls(totals, winds)
+
+    def take(self, noises: slice) -> "Covariances":
+        return Covariances(self.totals[noises], self.winds[noises])
 
     @cached_property
     def whiteners(self) -> Floats:

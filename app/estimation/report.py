@@ -145,30 +145,27 @@ def report(aircraft: Aircraft, belief: Belief, baseline: BaselineRequest, taxi: 
 def _reoptimised(
     aircraft: Aircraft, belief: Belief, payload: Floats, cost_index_kg_min: float, payload_fraction: float
 ) -> KpiIntervals | None:
-    """Optimise on a small grid that spans the draws, and read each draw from it."""
-    cost_nodes = np.quantile(belief.cost_index_kg_min, [0.02, 0.16, 0.5, 0.84, 0.98]) + np.arange(5) * 1e-9
-    payload_nodes = np.quantile(payload, [0.02, 0.5, 0.98]) + np.arange(3) * 1e-12
+    """Optimise at the medians and at each quantity's extremes, and add up the two effects for each draw."""
     try:
         route = belief.profile.route()
     except InvalidInputError:
         return None
+    costs, loads = _spread(np.array([belief.cost_index_kg_min, payload]), tail=0.03)
     optimal = optimise(
         aircraft,
         route,
-        np.r_[cost_nodes.repeat(3), cost_index_kg_min],
-        np.r_[np.tile(payload_nodes, 5), payload_fraction],
+        np.array([*costs, costs[0], costs[0], cost_index_kg_min]),
+        np.array([loads[0], loads[0], *loads, payload_fraction]),
     )
     if not optimal.flown.all():
         return None
-    by_cost, by_payload = (
-        np.array([np.interp(draws, nodes, row) for row in np.eye(len(nodes))])
-        for draws, nodes in ((belief.cost_index_kg_min, cost_nodes), (payload, payload_nodes))
-    )
     spreads = []
     for values, factor in ((optimal.fuel_kg, belief.fuel_factor), (optimal.flight_time_s, 1.0)):
-        grid = (values[:-1] - values[-1]).reshape(5, 3)
-        _, low, high = _spread((by_cost * (grid @ by_payload)).sum(axis=0) * factor)
-        spreads.append(np.array([grid[2, 1], min(low, grid[2, 1]), max(high, grid[2, 1])]))
+        median, cheap, hasty, light, heavy = values[:-1] - values[-1]
+        draws = np.interp(belief.cost_index_kg_min, costs[[1, 0, 2]], (cheap, median, hasty))
+        draws += np.interp(payload, loads[[1, 0, 2]], (light, median, heavy)) - median
+        _, low, high = _spread(draws * factor)
+        spreads.append(np.array([median, min(low, median), max(high, median)]))
     return KpiIntervals.of(spreads[0], spreads[1])
 
 
@@ -184,9 +181,9 @@ def _little_information(aircraft: Aircraft, cost_index: Floats, payload_fraction
     ]
 
 
-def _spread(draws: Floats) -> Floats:
-    """The median, and the two ends of the 90% interval, along the last axis."""
-    return np.sort(draws)[..., (np.array([0.5, 0.05, 0.95]) * draws.shape[-1]).astype(int)]
+def _spread(draws: Floats, tail: float = 0.05) -> Floats:
+    """The median, and the two ends of an interval, along the last axis."""
+    return np.sort(draws)[..., (np.array([0.5, tail, 1 - tail]) * draws.shape[-1]).astype(int)]
 
 
 def _interval(spread: Floats, decimals: int) -> Interval:

@@ -9,6 +9,7 @@ from app.core.airports import find_airport
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.geodesy import distance_and_bearing
+from app.core.jit import kernel
 from app.core.types import Floats
 from app.core.units import M_PER_FT, M_PER_NM
 from app.performance.atmosphere import isa_temperature_k
@@ -57,7 +58,7 @@ def airborne(flights: Flights, index: int) -> tuple[slice, Floats, Floats, list[
 
 def _ground_points(time_s: Floats, altitude_m: Floats, longitude_deg: Floats, latitude_deg: Floats) -> int:
     """How many points come before the lift-off."""
-    last = int(np.argmax(altitude_m > altitude_m[0] + SAME_LEVEL_M)) - 1
+    last = int((altitude_m > altitude_m[0] + SAME_LEVEL_M).argmax()) - 1
     if last < 1:
         return 0
     moved_m = distance_and_bearing(
@@ -76,6 +77,8 @@ def air_of_points(
     )
     air[2] -= isa_temperature_k(altitude_m)
     known = np.isfinite(air)
+    if known.all():
+        return air, True, True
     shares = known.mean(axis=1)
     for row, has, share in zip(air, known, shares, strict=True):
         if share < 1:
@@ -91,11 +94,16 @@ def air_of_points(
     return air, bool(shares[:2].min() >= 0.5), bool(shares[2] >= 0.5)
 
 
-def rounding_of(values: Floats, units: tuple[float, ...], tolerance: float) -> float:
+@kernel
+def rounding_of(values: Floats, units: Floats) -> float:
     """The first of the units that all the values are multiples of, or 0."""
-    multiples = values[:200, None] / np.array(units)
-    fits = (np.abs(multiples - multiples.round()) * units < tolerance).all(axis=0)
-    return units[fits.argmax()] if fits.any() else 0.0
+    for unit in units:
+        fits = True
+        for value in values[:200]:
+            fits = fits and abs(value - unit * round(value / unit)) < 2e-4
+        if fits:
+            return unit
+    return 0.0
 
 
 @lru_cache(maxsize=4096)

@@ -1,64 +1,81 @@
 """Refuse a profile that the aircraft cannot have flown, and name the likely mistake."""
 
-import numpy as np
+import math
 
 from app.core.errors import InvalidInputError
+from app.core.jit import kernel
+from app.core.types import Floats
 from app.core.units import M_PER_FT, MS_PER_FPM, MS_PER_KT
 from app.performance.aircraft import Aircraft
-from app.performance.atmosphere import isa_temperature_k, speed_of_sound_ms
+from app.performance.dynamics import max_mach, sound_ms
 from app.performance.profiles import HIGHEST_IN_METRES_M, Profile
-from app.performance.tables import FINE_ALTITUDE_M
+from app.performance.tables import ALTITUDE_M, Tables
 
 _CEILING_MARGIN_M = 2_500 * M_PER_FT
 _MOST_WARMTH_K = 40.0
 _FASTEST_LEG_MS = 700.0
 _STEEPEST_LEG_MS = 12_000 * MS_PER_FPM
 _UNKNOWN_WIND_MS = 90.0
-_ALTITUDES_M = FINE_ALTITUDE_M.nodes
 _UNITS = "Altitudes must be in feet: check that they are not metres or flight levels."
 
 
 def check_flyable(aircraft: Aircraft, profile: Profile) -> None:
-    altitude_m, durations_s = profile.altitude_m, np.diff(profile.time_s)
-    summit_ft = altitude_m.max() / M_PER_FT
-    if altitude_m.min() < _ALTITUDES_M[0]:
-        raise InvalidInputError(
-            f"The plan sinks to {altitude_m.min() / M_PER_FT:,.0f} ft. Check its altitudes."
-        )
-    if altitude_m.max() > aircraft["ceiling_m"] + _CEILING_MARGIN_M:
+    lowest_m, summit_m, jump_s, mean_ms, odd_air, overspeed, unflyable = _survey(
+        aircraft.tables, profile.time_s, profile.altitude_m, profile.distance_m, profile.warmth_k_s,
+        profile.tas_ms, 0.0 if profile.has_wind else _UNKNOWN_WIND_MS,
+    )  # fmt: skip
+    summit_ft, mean_kt = summit_m / M_PER_FT, mean_ms / MS_PER_KT
+    if lowest_m < ALTITUDE_M.first:
+        raise InvalidInputError(f"The plan sinks to {lowest_m / M_PER_FT:,.0f} ft. Check its altitudes.")
+    if summit_m > aircraft["ceiling_m"] + _CEILING_MARGIN_M:
         raise InvalidInputError(
             f"The plan reaches {summit_ft:,.0f} ft, and the {aircraft.code}'s ceiling is "
             f"{aircraft['ceiling_m'] / M_PER_FT:,.0f} ft. Check the type, and the altitudes' unit."
         )
-    for rates, limit, what in (
-        (profile.leg_means(profile.distance_m), _FASTEST_LEG_MS, "position"),
-        (np.abs(profile.leg_means(altitude_m)), _STEEPEST_LEG_MS, "altitude"),
-    ):
-        if rates.max() > limit:
-            raise InvalidInputError(
-                f"The {what} jumps faster than an airliner can fly, "
-                f"{profile.time_s[rates.argmax()]:,.0f} s into the flight. Check the points there."
-            )
-
-    middle_m = (altitude_m[1:] + altitude_m[:-1]) / 2
-    tas_ms, warmth_k = profile.tas_ms, profile.leg_means(profile.warmth_k_s)
-    limit_ms = np.interp(middle_m, _ALTITUDES_M, aircraft.tables["max_mach"])
-    limit_ms *= speed_of_sound_ms(isa_temperature_k(middle_m) + warmth_k)
-    mean_kt, half_s = tas_ms @ durations_s / profile.time_s[-1] / MS_PER_KT, profile.time_s[-1] / 2
-    if durations_s @ (np.abs(warmth_k) > _MOST_WARMTH_K) > half_s:
+    if jump_s < math.inf:
+        raise InvalidInputError(
+            f"The position or the altitude jumps faster than an airliner can fly, {jump_s:,.0f} s into the "
+            "flight. Check the points there, and their times."
+        )
+    if odd_air > 0.5:
         raise InvalidInputError(
             f"The temperatures are over {_MOST_WARMTH_K:.0f} K from ISA at the plan's altitudes, which reach "
             f"{summit_ft:,.0f} ft. {_UNITS} Temperatures must be in Celsius."
         )
-    if altitude_m.max() < HIGHEST_IN_METRES_M and durations_s @ (tas_ms > 1.06 * limit_ms) > half_s:
+    if overspeed > 0.5 and summit_m < HIGHEST_IN_METRES_M:
         raise InvalidInputError(
             f"The plan averages {mean_kt:,.0f} kt at no more than {summit_ft:,.0f} ft, which is beyond the "
             f"{aircraft.code}'s speed limit. {_UNITS} The cruise needs a point of its own."
         )
-    slack_ms = 0.0 if profile.has_wind else _UNKNOWN_WIND_MS
-    too_fast, too_slow = tas_ms > 1.2 * limit_ms + slack_ms, tas_ms < 0.3 * limit_ms - slack_ms / 9
-    if durations_s @ (too_fast | too_slow) > half_s:
+    if unflyable > 0.5:
         raise InvalidInputError(
             f"The plan averages {mean_kt:,.0f} kt through the air, which the {aircraft.code} cannot fly. "
             "Check the times, the winds, and that latitude and longitude are not swapped."
         )
+
+
+@kernel
+def _survey(
+    tables: Tables, time_s: Floats, altitude_m: Floats, distance_m: Floats, warmth_k_s: Floats,
+    tas_ms: Floats, slack_ms: float,
+) -> tuple[float, float, float, float, float, float, float]:  # fmt: skip
+    """The altitude's extremes, the time of the first jump, the mean speed, and three shares of the time."""
+    lowest_m = summit_m = altitude_m[0]
+    jump_s = math.inf
+    mean_ms = odd_air = overspeed = unflyable = 0.0
+    for leg in range(len(tas_ms)):
+        from_m, to_m, duration_s = altitude_m[leg], altitude_m[leg + 1], time_s[leg + 1] - time_s[leg]
+        lowest_m, summit_m = min(lowest_m, to_m), max(summit_m, to_m)
+        length_m, warmth_k = (
+            distance_m[leg + 1] - distance_m[leg],
+            (warmth_k_s[leg + 1] - warmth_k_s[leg]) / duration_s,
+        )
+        if length_m > _FASTEST_LEG_MS * duration_s or abs(to_m - from_m) > _STEEPEST_LEG_MS * duration_s:
+            jump_s = min(jump_s, time_s[leg])
+        limit_ms = max_mach(tables, (from_m + to_m) / 2) * sound_ms((from_m + to_m) / 2, warmth_k)
+        share = duration_s / time_s[-1]
+        mean_ms += share * tas_ms[leg]
+        odd_air += share * (abs(warmth_k) > _MOST_WARMTH_K)
+        overspeed += share * (tas_ms[leg] > 1.06 * limit_ms)
+        unflyable += share * (not 0.3 * limit_ms - slack_ms / 9 <= tas_ms[leg] <= 1.2 * limit_ms + slack_ms)
+    return lowest_m, summit_m, jump_s, mean_ms, odd_air, overspeed, unflyable

@@ -30,6 +30,8 @@ _SHORTEST_LEG_S = 50.0  # rounded or measured times give no speed over less
 _SHORTEST_EXACT_LEG_S = 8.0
 _WEATHER_SPACING_M = 100_000.0
 _TRACK_SPACING_S = 65.0
+_TIME_UNITS_S = np.array([60.0, 30, 10, 6, 5, 1])
+_ALTITUDE_UNITS_M = np.array([100, 25, 10]) * M_PER_FT
 _LONG_WAY_M = 500_000.0
 
 
@@ -63,13 +65,13 @@ class Profile:
     def of(cls, flights: Flights, index: int = 0, weather: WeatherField | None = None) -> "Profile":
         """The weather comes from the file, else from the points, else it is ISA and calm."""
         points, time_s, altitude_m, notes = intake.airborne(flights, index)
-        longitude, latitude = flights.longitude_deg[points], flights.latitude_deg[points]
+        # Copies, so that kernels see one kind of array whether or not the flights are read-only.
+        longitude, latitude = flights.longitude_deg[points].copy(), flights.latitude_deg[points].copy()
+        altitude_m = altitude_m.copy()
         start_s = time_s[0] + (np.nan if flights.start_epoch_s is None else flights.start_epoch_s[index])
         time_s = time_s - time_s[0]
-        time_rounding_s = intake.rounding_of(time_s, (60.0, 30.0, 10.0, 6.0, 5.0, 1.0), 1e-4)
-        altitude_rounding_m = M_PER_FT * intake.rounding_of(
-            altitude_m[1:-1] / M_PER_FT, (100.0, 25.0, 10.0), 0.01
-        )
+        time_rounding_s = intake.rounding_of(time_s, _TIME_UNITS_S)
+        altitude_rounding_m = intake.rounding_of(altitude_m[1:-1], _ALTITUDE_UNITS_M)
         is_computed = not time_rounding_s and time_s[-1] > 2 * _SHORTEST_EXACT_LEG_S * len(time_s)
         shortest_s = _SHORTEST_EXACT_LEG_S if is_computed else max(_SHORTEST_LEG_S, 4 * time_rounding_s)
         kept = thin(time_s, altitude_m, shortest_s, shortest_s)
@@ -88,34 +90,17 @@ class Profile:
             has_wind, has_temperature = True, weather.has_temperature
             notes += weather.assumptions(start_s + time_s, altitude_m)
 
-        length_m, bearing = legs(longitude, latitude)
-        east_ms, north_ms, warmth_k = (air[:, 1:] + air[:, :-1]) / 2
-        tailwind_ms, crosswind_ms = along_track(east_ms, north_ms, bearing)
-        sums = np.zeros((4, len(time_s)))
-        sums[:, 1:] = np.cumsum(
-            [length_m, *np.diff(time_s) * [tailwind_ms, abs(crosswind_ms), warmth_k]], axis=1
-        )
-        start, end = (
-            intake.end_of(
-                flights.labels[name][index] if name in flights.labels else "",
-                longitude[at],
-                latitude[at],
-                altitude_m[at],
-            )
-            for name, at in (("origin", 0), ("destination", -1))
-        )
+        columns = _columns(time_s, altitude_m, longitude, latitude, air, *legs(longitude, latitude), kept)
+        ends = []
+        for name, at in (("origin", 0), ("destination", -1)):
+            code = flights.labels[name][index] if name in flights.labels else ""
+            ends.append(side := intake.end_of(code, longitude[at], latitude[at], altitude_m[at]))
+            if side.unseen_m == 0 and abs(altitude_m[at] - side.field_m) <= altitude_rounding_m / 2:
+                columns[_ALTITUDE, at] = side.field_m  # which is known better than the plan rounds it
+        start, end = ends
         notes += intake.partial_notes(start, end, altitude_m)
-        if altitude_m.max() < HIGHEST_IN_METRES_M and sums[0, -1] > _LONG_WAY_M:
+        if columns[_DISTANCE, -1] > _LONG_WAY_M and altitude_m.max() < HIGHEST_IN_METRES_M:
             notes.append("The plan stays unusually low for its length. Check that its altitudes are in feet.")
-        columns = np.vstack(
-            [time_s, altitude_m, longitude, latitude, air, sums, np.arange(len(kept))]
-        ).compress(kept, axis=1)
-        for at, side in (
-            (0, start),
-            (-1, end),
-        ):  # a runway's elevation is known better than the plan rounds it
-            if side.unseen_m == 0 and abs(columns[1, at] - side.field_m) <= altitude_rounding_m / 2:
-                columns[1, at] = side.field_m
         return cls(
             **dict(zip(_COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,
             has_temperature=has_temperature, time_rounding_s=time_rounding_s,
@@ -167,6 +152,37 @@ _COLUMNS = (
     "time_s", "altitude_m", "longitude_deg", "latitude_deg", "wind_east_ms", "wind_north_ms", "warmth_k",
     "distance_m", "tailwind_m", "crosswind_m", "warmth_k_s", "given_points",
 )  # fmt: skip
+_ALTITUDE, _DISTANCE = _COLUMNS.index("altitude_m"), _COLUMNS.index("distance_m")
+
+
+@kernel
+def _columns(
+    time_s: Floats, altitude_m: Floats, longitude_deg: Floats, latitude_deg: Floats, air: Floats,
+    length_m: Floats, bearing: Floats, kept: Bools,
+) -> Floats:  # fmt: skip
+    """(column, kept point) in the order of `_COLUMNS`."""
+    columns, at = np.empty((len(_COLUMNS), kept.sum())), 0
+    distance_m = tailwind_m = crosswind_m = warmth_k_s = 0.0
+    for i in range(len(time_s)):
+        if i > 0:
+            half_s = (time_s[i] - time_s[i - 1]) / 2
+            along_ms, across_ms = along_track(
+                air[0, i - 1] + air[0, i], air[1, i - 1] + air[1, i], bearing[i - 1]
+            )
+            distance_m, warmth_k_s = (
+                distance_m + length_m[i - 1],
+                warmth_k_s + half_s * (air[2, i - 1] + air[2, i]),
+            )
+            tailwind_m, crosswind_m = tailwind_m + half_s * along_ms, crosswind_m + half_s * abs(across_ms)
+        if kept[i]:
+            values = (
+                time_s[i], altitude_m[i], longitude_deg[i], latitude_deg[i], air[0, i], air[1, i], air[2, i],
+                distance_m, tailwind_m, crosswind_m, warmth_k_s, float(i),
+            )  # fmt: skip
+            for column, value in enumerate(values):
+                columns[column, at] = value
+            at += 1
+    return columns
 
 
 def cruise_span(time_s: Floats, altitude_m: Floats) -> tuple[int, int]:

@@ -1,10 +1,10 @@
 """A lateral route as stations along it, with the weather above each."""
 
-import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike
 
 from app.core.airports import Airport
@@ -12,7 +12,7 @@ from app.core.errors import InvalidInputError
 from app.core.geodesy import distance_and_bearing, positions_of, unit_vectors
 from app.core.jit import kernel
 from app.core.types import Floats
-from app.performance.atmosphere import isa_temperature_k
+from app.performance.atmosphere import Values, isa_temperature_k
 from app.performance.dynamics import STEP_M
 from app.performance.weather import WeatherField
 
@@ -138,7 +138,7 @@ def legs(longitude_deg: Floats, latitude_deg: Floats) -> tuple[Floats, Floats]:
     length_m, bearing = distance_and_bearing(
         longitude_deg[:-1], latitude_deg[:-1], longitude_deg[1:], latitude_deg[1:]
     )
-    across = np.radians((np.diff(longitude_deg) + 180) % 360 - 180)
+    across = np.radians((longitude_deg[1:] - longitude_deg[:-1] + 180) % 360 - 180)
     return length_m, bearing + across / 2 * np.sin(np.radians(latitude_deg[:-1] + latitude_deg[1:]) / 2)
 
 
@@ -156,7 +156,8 @@ def subdivide(longitude_deg: Floats, latitude_deg: Floats, longest_m: float) -> 
     return np.r_[leg + share, len(pieces)], *positions_of(np.vstack([between, vectors[-1:]]))
 
 
-def along_track(east_ms: Floats, north_ms: Floats, bearing: Floats) -> tuple[Floats, Floats]:
+@register_jitable
+def along_track(east_ms: Values, north_ms: Values, bearing: Values) -> tuple[Values, Values]:
     """The tailwind, and the wind towards the right."""
     sine, cosine = np.sin(bearing), np.cos(bearing)
     return east_ms * sine + north_ms * cosine, east_ms * cosine - north_ms * sine
@@ -190,6 +191,4 @@ def air_at(course: Course, distance_m: float, altitude_m: float) -> tuple[float,
 @kernel
 def wind_on_course(course: Course, distance_m: float, east_ms: float, north_ms: float) -> tuple[float, float]:
     """The tailwind and the crosswind that a wind makes at this distance."""
-    bearing = course.bearing[station_before(course, distance_m)]
-    sine, cosine = math.sin(bearing), math.cos(bearing)
-    return east_ms * sine + north_ms * cosine, east_ms * cosine - north_ms * sine
+    return along_track(east_ms, north_ms, course.bearing[station_before(course, distance_m)])

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from app.core.jit import kernel
-from app.core.types import Bools, Floats
+from app.core.types import Floats
 from app.core.units import MS_PER_KT
 from app.performance import dynamics
 from app.performance.dynamics import STEP_M, Schedule
@@ -26,50 +26,45 @@ _SLOWEST_MS = 50.0
 
 def cut_into_steps(tables: Tables, profile: Profile) -> Floats:
     """(point, column), the first row being the profile's first point."""
-    points = np.column_stack([profile.time_s, profile.altitude_m, profile.distance_m])
-    most = np.abs(np.diff(profile.altitude_m)).sum() / STEP_M + profile.time_s[-1] / _LONGEST_STEP_S
-    steps = np.zeros((int(most) + 3 * len(points), _COLUMNS))
-    steps[0, :TAS] = points[0]
-    warmth_k, fields_m = profile.leg_means(profile.warmth_k_s), (profile.start.field_m, profile.end.field_m)
-    return steps[
-        : _cut(tables, points, _reach_a_level(profile.altitude_m), profile.tas_ms, warmth_k, fields_m, steps)
-    ]
-
-
-def _reach_a_level(altitude_m: Floats) -> Bools:
-    """(leg,) whether its upper end is the summit, or joins level flight."""
-    level = np.zeros(len(altitude_m) + 1, bool)
-    level[1:-1] = np.abs(altitude_m[1:] - altitude_m[:-1]) < SAME_LEVEL_M
-    on_level = level[1:] | level[:-1] | (altitude_m > altitude_m.max() - SAME_LEVEL_M)
-    return np.where(altitude_m[1:] > altitude_m[:-1], on_level[1:], on_level[:-1])
+    return _cut(
+        tables, np.array([profile.time_s, profile.altitude_m, profile.distance_m]), profile.tas_ms,
+        profile.leg_means(profile.warmth_k_s), profile.start.field_m, profile.end.field_m,
+    )  # fmt: skip
 
 
 @kernel
 def _cut(
-    tables: Tables, points: Floats, reach_a_level: Bools, tas_ms: Floats, warmth_k: Floats,
-    fields_m: tuple[float, float], steps: Floats,
-) -> int:  # fmt: skip
-    row = len(points[:1])  # 1, but a literal would compile each callee once more
+    tables: Tables, points: Floats, tas_ms: Floats, warmth_k: Floats, origin_m: float, destination_m: float
+) -> Floats:
+    altitude_m = points[ALTITUDE]
+    room, summit_m = 3.0 * len(altitude_m) + points[TIME, -1] / _LONGEST_STEP_S, altitude_m[0]
     for leg in range(len(tas_ms)):
-        from_m, to_m, first = points[leg, ALTITUDE], points[leg + 1, ALTITUDE], row
-        climbing, duration_s = to_m > from_m, points[leg + 1, TIME] - points[leg, TIME]
-        field_m, mach = fields_m[0] if climbing else fields_m[1], tables.max_operating_mach - 0.04
+        room += abs(altitude_m[leg + 1] - altitude_m[leg]) / STEP_M
+        summit_m = max(summit_m, altitude_m[leg + 1])
+    steps = np.zeros((int(room), _COLUMNS))
+    steps[0, ALTITUDE] = altitude_m[0]
+    row = len(steps[:1])  # 1, but a literal would compile each callee once more
+    for leg in range(len(tas_ms)):
+        from_m, to_m, first = altitude_m[leg], altitude_m[leg + 1], row
+        climbing, duration_s = to_m > from_m, points[TIME, leg + 1] - points[TIME, leg]
+        field_m, mach = origin_m if climbing else destination_m, tables.max_operating_mach - 0.04
         schedule = Schedule(_USUAL_CAS_MS, mach, field_m, _USUAL_THROTTLE * climbing)
         row, usual_s = _usual_change(tables, schedule, from_m, to_m, steps, row)
 
+        top_m, beyond = max(from_m, to_m), leg + 2 if climbing else leg - 1
+        joins_level = 0 <= beyond < len(altitude_m) and abs(altitude_m[beyond] - top_m) < SAME_LEVEL_M
+        is_level = abs(to_m - from_m) < SAME_LEVEL_M
         level_s = duration_s - _SLOWEST_CHANGE * usual_s
-        if level_s < _LONGEST_STEP_S / 3 or not reach_a_level[leg]:
+        if level_s < _LONGEST_STEP_S / 3 or not (is_level or joins_level or top_m > summit_m - SAME_LEVEL_M):
             level_s = 0.0
-        elif abs(to_m - from_m) < SAME_LEVEL_M:  # the change is only noise, so it gets an even share
+        elif is_level:  # the change is only noise, so it gets an even share
             level_s = duration_s - duration_s / math.ceil(duration_s / _LONGEST_STEP_S)
         for at in range(first, row):
             steps[at, TIME] *= (duration_s - level_s) / usual_s
-        row = _insert_level(
-            tables, schedule, max(from_m, to_m), level_s, steps, row if climbing else first, row
-        )
-        ground_m = points[leg + 1, DISTANCE] - points[leg, DISTANCE]
+        row = _insert_level(tables, schedule, top_m, level_s, steps, row if climbing else first, row)
+        ground_m = points[DISTANCE, leg + 1] - points[DISTANCE, leg]
         _scale_leg(tables, tas_ms[leg] * duration_s, ground_m, warmth_k[leg], steps, first, row)
-    return row
+    return steps[:row]
 
 
 @kernel
