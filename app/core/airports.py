@@ -10,15 +10,17 @@ from functools import cache, lru_cache
 from importlib.metadata import distribution
 from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from app.core.errors import InvalidInputError
-from app.core.geodesy import Plane, distance_and_bearing
+from app.core.geodesy import EQUATORIAL_RADIUS_M, Plane, distance_and_bearing, unit_vectors
 from app.core.types import Floats, Texts
 from app.core.units import M_PER_FT
 
 AIRPORT_RADIUS_M = 8000.0  # holds every threshold of the widest airports
+SAME_AIRPORT_M = 3000.0
 
 
 @dataclass(frozen=True)
@@ -82,24 +84,50 @@ def runways(field: Airport) -> tuple[Runway, ...]:
     return tuple(runway for runway in listed if runway.length_m > 0 and is_at(runway, field))
 
 
+def runways_by_place(field: Airport) -> tuple[Runway, ...]:
+    """The runways that lie at this airport, for one whose code has changed since they were listed."""
+    codes, places, _ = _runway_places()
+    distance_m, _ = distance_and_bearing(field.longitude_deg, field.latitude_deg, *places.T)
+    nearest = distance_m.argmin()
+    return runways(replace(field, icao=codes[nearest])) if distance_m[nearest] < SAME_AIRPORT_M else ()
+
+
 def airports_near(longitude_deg: float, latitude_deg: float, radius_m: float) -> Iterator[Airport]:
     """The airports that have a runway within the radius, the one with the longest runway first."""
-    codes, places = _runway_places()
+    codes, places, _ = _runway_places()
     distance_m, _ = distance_and_bearing(longitude_deg, latitude_deg, *places.T)
     for code in dict.fromkeys(codes[distance_m < radius_m]):
         if (field := find_airport(code)) and field.icao == code and runways(field):
             yield field
 
 
+def field_elevations_m(longitude_deg: Floats, latitude_deg: Floats) -> Floats:
+    """The elevation of the runway nearest to each place: NaN where no airport is there."""
+    tree, elevations_m = _elevation_tree()
+    reach = AIRPORT_RADIUS_M / EQUATORIAL_RADIUS_M
+    nearest = tree.query(unit_vectors(longitude_deg, latitude_deg), distance_upper_bound=reach)[1]
+    return np.append(elevations_m, np.nan)[nearest]
+
+
 @cache
-def _runway_places() -> tuple[Texts, Floats]:
-    """The airport's code and the [longitude, latitude] of each open, surveyed runway, longest first."""
+def _elevation_tree() -> tuple[Any, Floats]:
+    from scipy.spatial import KDTree
+
+    _, places, elevations_m = _runway_places()
+    known = np.isfinite(elevations_m)
+    return KDTree(unit_vectors(*places[known].T)), elevations_m[known]
+
+
+@cache
+def _runway_places() -> tuple[Texts, Floats, Floats]:
+    """The airport code, [longitude, latitude] and elevation of each open, surveyed runway, longest first."""
     table = _table("ourairports", "ourairports/data/runways.csv.gz").decode().splitlines()
     place = itemgetter("le_longitude_deg", "le_latitude_deg")
     rows = [row for row in csv.DictReader(table) if row["closed"] != "1" and all(place(row))]
     rows.sort(key=lambda row: -float(row["length_ft"] or 0))
     codes = np.array([row["airport_ident"] for row in rows], dtype=object)
-    return codes, np.array([place(row) for row in rows], dtype=float)
+    elevations_ft = np.array([row["le_elevation_ft"] or "nan" for row in rows], dtype=float)
+    return codes, np.array([place(row) for row in rows], dtype=float), elevations_ft * M_PER_FT
 
 
 def is_at(runway: Runway, field: Airport) -> bool:

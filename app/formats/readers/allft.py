@@ -8,12 +8,13 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.core.errors import InvalidInputError, TooLargeError
+from app.core.names import UniqueNames
 from app.core.types import Floats
 from app.formats.readers.cells import floats, numbers
 from app.formats.readers.columns import Dialect
 from app.formats.readers.limits import MAX_LINE_BYTES
 from app.formats.readers.options import ReadOptions
-from app.formats.readers.table import Batch, Records, Table, Tally, UniqueNames, flight_columns
+from app.formats.readers.table import Batch, Records, Table, Tally, flight_columns
 
 ALLFT_START = re.compile(rb"\s*(\d{1,2};*\s+)?\w{4};\w{4};([^;\n]*;){78}")
 

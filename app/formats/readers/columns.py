@@ -20,7 +20,7 @@ _ANGLE = {"deg": "deg degrees dd"}
 _LENGTH = {"ft": "ft feet", "m": "m metres meters", "km": "km", "fl": "fl"}
 _SPEED = {"kt": "kt kts kn knots", "m/s": "ms mps", "km/h": "kmh kph", "mph": "mph"}
 _RATE = {"ft/min": "fpm ftmin", "m/s": "ms mps"}
-_TIME = {"": "utc z", "s": "s sec seconds", "ms": "ms", "min": "min minutes"}
+_TIME = {"": "utc z", "s": "s sec seconds", "ms": "ms", "us": "us", "ns": "ns", "min": "min minutes"}
 
 # What a plan says of itself, a value a flight.
 STATED_ROLES = [
@@ -42,7 +42,11 @@ _ROLES = {
     "latitude": (_ANGLE, "latitude lat"),
     "longitude": (_ANGLE, "longitude lon lng long"),
     "position": (_NONE, "position latlon"),
-    "time": (_TIME, "timestamp datetime time eventtime timeover utc epoch unixtime timeposition ts t"),
+    "time": (
+        _TIME,
+        "timestamp datetime time eventtime timeover utc utctime epoch unixtime unixtimestamp timeposition "
+        "ts t",
+    ),
     "date": (_TIME, "date"),
     "altitude": (_LENGTH, "altitude alt flightlevel fl altmsl altitudemsl height"),
     "pressure_altitude": (_LENGTH, "pressurealtitude baroaltitude barometricaltitude altbaro altitudebaro"),
@@ -61,7 +65,7 @@ _ROLES = {
     "flight_id": (_NONE, "flightid ectrlid trajectoryid trajid trackid fr24id flightkey"),
     "id": (_NONE, "id"),
     "icao24": (_NONE, "icao24 hex hexid hexident modes icaoaddress address"),
-    "callsign": (_NONE, "callsign acid flight"),
+    "callsign": (_NONE, "callsign acid flight flightnumber"),
     "registration": (_NONE, "registration acregistration reg tail"),
     "aircraft": (_NONE, "aircraft typecode aircrafttype actype model"),
     "origin": (_NONE, "origin adep"),
@@ -72,6 +76,7 @@ _ROLES = {
 LABEL_ROLES = ["icao24", "callsign", "registration", "aircraft", "origin", "destination", "runway"]
 TEXT_ROLES = ["flight_id", "id", "altitude_reference", *LABEL_ROLES]
 ALTITUDE_ROLES = ["altitude", "pressure_altitude", "geometric_altitude"]
+_OPENSKY_ALTITUDES = {"baroaltitude", "geoaltitude"}
 
 _SPELLINGS = {
     name + suffix: (role, rank, "fl" if name in ("flightlevel", "fl") else unit)
@@ -111,7 +116,9 @@ def dialect_of(names: Iterable[str], container: str) -> Dialect:
         return Dialect("eurocontrol", is_plan=True, has_spikes=False, date_order="day_first")
     if {"position", "callsign", "direction"} <= found:
         return Dialect("flightradar24", zero_is_ground=True, is_one_flight=True)
-    if found & {"baroaltitude", "geoaltitude"} and not found & {"altitude", "altitudem", "groundspeed"}:
+    altitudes = {name for name in found if _SPELLINGS.get(name, ("",))[0] in ALTITUDE_ROLES}
+    is_si = altitudes & _OPENSKY_ALTITUDES and (altitudes <= _OPENSKY_ALTITUDES or "velocity" in found)
+    if is_si and not found & {"altitude", "altitudem", "groundspeed"}:
         return Dialect("opensky", is_si=True)
     if "altitudereference" not in found and {"timestamp", "icao24", "latitude", "altitude"} <= found:
         return Dialect("traffic")
@@ -166,8 +173,6 @@ def choose(names: list[str], options: ReadOptions, is_si: bool) -> dict[str, Col
         columns.pop("position", None)
     if not columns.get("temperature", Column("")).unit:
         columns.pop("temperature", None)
-    if "date" in columns and "time" not in columns:
-        columns["time"] = columns.pop("date")
     told: dict[str, str | None] = dict.fromkeys(ALTITUDE_ROLES, options.altitude_unit)
     told |= {"ground_speed": options.speed_unit, "vertical_rate": options.vertical_rate_unit}
     return {role: _with_unit(role, column, is_si, told.get(role)) for role, column in columns.items()}

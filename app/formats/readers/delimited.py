@@ -12,11 +12,12 @@ import pyarrow.compute as pc
 from pyarrow import csv as arrow_csv
 
 from app.core.errors import InvalidInputError
+from app.core.names import UniqueNames
 from app.formats.readers.cells import EMPTY_CELLS
 from app.formats.readers.columns import dialect_of, has_positions, is_unit, recognise
 from app.formats.readers.limits import MAX_LINE_BYTES
 from app.formats.readers.options import ReadOptions
-from app.formats.readers.table import Batch, Table, Tally, UniqueNames
+from app.formats.readers.table import Batch, Table, Tally
 from app.formats.readers.unpacking import head_of
 
 _SEPARATORS = ",;\t| "

@@ -6,8 +6,9 @@ from itertools import chain
 from typing import Any
 
 from app.core.errors import InvalidInputError
+from app.core.names import UniqueNames
 from app.formats.readers.columns import Dialect
-from app.formats.readers.table import Batch, Records, Table, Tally, UniqueNames, flight_columns
+from app.formats.readers.table import Batch, Records, Table, Tally, flight_columns
 
 
 def read_flight_plans(pieces: Iterable[list[Any]]) -> Table:

@@ -9,12 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from app.core.errors import InvalidInputError
+from app.core.names import UniqueNames
 from app.core.types import Json
 from app.formats.readers.cells import arrow_column
 from app.formats.readers.columns import Dialect, recognise
 from app.formats.readers.limits import MAX_COLUMNS
 from app.formats.readers.options import ReadOptions
-from app.formats.readers.table import Batch, Records, Table, Tally, UniqueNames, flight_columns
+from app.formats.readers.table import Batch, Records, Table, Tally, flight_columns
 from app.formats.readers.times import EARLIEST_EPOCH_S, seconds
 
 _AXES = ("longitude", "latitude", "altitude_m", "timestamp")  # kepler.gl puts time fourth
@@ -43,7 +44,8 @@ def _batches(pieces: Iterable[list[Any]], tally: Tally) -> Iterator[Batch]:
         lines = []
         for number, feature in enumerate(features, count):
             properties = _member(feature, "properties")
-            name = unique(str(_first_given(properties.get("flight_id"), feature.get("id"), number)))
+            names = properties.get("flight_id"), feature.get("id"), properties.get("id"), number
+            name = unique(str(_first_given(*names)))
             try:
                 lines.append(_line(name, _member(feature, "geometry"), properties))
             except InvalidInputError as error:
@@ -74,11 +76,13 @@ def _is_point(feature: Json) -> bool:
 
 
 def _point_rows(features: list[Json]) -> Batch:
+    """Of two columns with one role the first is read: the geometry's, unless its altitudes are all 0."""
+    places = [dict(zip(_AXES, feature["geometry"]["coordinates"], strict=False)) for feature in features]
+    has_altitude = any(place.get("altitude_m") for place in places)
     return Records(
         [
-            _member(feature, "properties")
-            | dict(zip(_AXES, feature["geometry"]["coordinates"], strict=False))
-            for feature in features
+            (place if has_altitude else {}) | _member(feature, "properties") | place
+            for feature, place in zip(features, places, strict=True)
         ]
     )
 

@@ -28,6 +28,13 @@ class Coded:
     codes: NDArray[np.int32]
     words: Texts
 
+    def filled_from(self, other: "Coded") -> "Coded":
+        """This column, with the other's texts in its empty rows."""
+        if self.codes.all():
+            return self
+        codes = np.where((self.codes > 0) | (other.codes == 0), self.codes, other.codes + len(self.words) - 1)
+        return Coded(codes, np.concatenate([self.words, other.words[1:]]))
+
 
 @dataclass
 class Points:
@@ -78,7 +85,7 @@ def read_points(table: Table, options: ReadOptions) -> Points:
 
     # A text that differs from row to row is no label, nor is a plain id that numbers the rows.
     coded = {
-        role: text.finish(rows if role in columns and role != "id" else rows // 2)
+        role: text.finish(rows if role in columns and role != "id" else rows * 2 // 3)
         for role, text in text_columns.items()
     }
     points = Points(
@@ -89,12 +96,7 @@ def read_points(table: Table, options: ReadOptions) -> Points:
             name.strip()[:MAX_LABEL_CHARACTERS] for name in table.head if name not in known and name.strip()
         ],
     )
-    if "time" in numeric:
-        column, order = numeric["time"], options.date_order or table.dialect.date_order
-        points.values["time"], unit = times.seconds(
-            _joined(moments.pop("time"), moments.pop("date")), column.unit or None, order, comma
-        )
-        numeric["time"] = Column(column.name, unit)
+    _add_times(points, moments, options.date_order or table.dialect.date_order, comma)
     _drop_empty_columns(points, table.head)
     pa.default_memory_pool().release_unused()
     return points
@@ -157,16 +159,24 @@ def _in_si(role: str, values: Any, column: Column | None, decimal_comma: bool) -
     return np.where(np.abs(read) < 1e12, read, np.nan) * SI_FACTORS.get(unit, 1) + SI_OFFSETS.get(unit, 0)
 
 
-def _joined(chunks: list[pa.Array], dates: list[pa.Array]) -> pa.ChunkedArray:
-    """The column of times, with the dates put in front where it holds only the time of day."""
+def _add_times(points: Points, moments: dict[str, list[pa.Array]], order: str | None, comma: bool) -> None:
+    """Times come from a column of times, a column of dates, or the two together."""
+    column = points.columns.get("time") or points.columns.get("date")
+    if column is None:
+        return
+    given = {role: _joined(moments.pop(role)) for role in list(moments) if moments[role]}
+    found = times.moments(given.get("date"), given.get("time"), column.unit or None, order, comma)
+    if found is None:
+        points.others.append(column.name)
+    else:
+        points.values["time"], points.columns["time"] = found[0], Column(column.name, found[1])
+
+
+def _joined(chunks: list[pa.Array]) -> pa.ChunkedArray:
     if len({chunk.type for chunk in chunks}) > 1:  # pieces of JSON are typed one by one
         kind = pa.string() if any(map(cells.is_text, chunks)) else pa.float64()
         chunks = [chunk.cast(kind, safe=False) for chunk in chunks]
-    column = pa.chunked_array(chunks)
-    if dates and any(":" in text[:3] for text in cells.first_texts(chunks[0], 5)):
-        days = pa.chunked_array([date.cast(pa.string()) for date in dates])
-        return pc.binary_join_element_wise(days, column.cast(pa.string()), " ")
-    return column
+    return pa.chunked_array(chunks)
 
 
 def _drop_empty_columns(points: Points, head: Batch) -> None:

@@ -10,13 +10,14 @@ import numpy as np
 from defusedxml import DefusedXmlException, ElementTree
 
 from app.core.errors import InvalidInputError, TooLargeError
+from app.core.names import UniqueNames
 from app.core.types import Floats
 from app.core.units import M_PER_FT, ZERO_CELSIUS_K
 from app.formats.readers.cells import arrow_column, numbers
 from app.formats.readers.columns import Dialect
 from app.formats.readers.limits import MAX_XML_BYTES, MAX_XML_ELEMENTS
 from app.formats.readers.options import ReadOptions
-from app.formats.readers.table import Batch, Table, Tally, UniqueNames, dig, flight_columns
+from app.formats.readers.table import Batch, Table, Tally, dig, flight_columns
 from app.formats.readers.times import seconds
 from app.performance.atmosphere import isa_temperature_k
 

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from app.core.errors import InvalidInputError
 from app.core.types import Floats
-from app.formats.readers.cells import floats, is_text, numbers
+from app.formats.readers.cells import first_texts, floats, is_text, numbers
 
 EARLIEST_EPOCH_S = 1e8  # 1973: a smaller number counts from a start that the file does not give
 LATEST_EPOCH_S = 1e10
@@ -22,7 +22,51 @@ _DATE = (
     r"[-/., ]+(?P<c>\d{1,4})"
 )
 _WRITTEN = rf"^(?:{_DATE}(?:[t_, ]+|$))?(?:{_CLOCK}{_ZONE})?$"
-_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ ]?(\d\d)(\d\d)(\d\d)"
+_COMPACT = r"^((?:19|20)\d\d)(\d\d)(\d\d)[t_ ]?(\d\d):?(\d\d):?(\d\d)"
+
+
+def moments(
+    dates: pa.ChunkedArray | None,
+    times: pa.ChunkedArray | None,
+    unit: str | None,
+    date_order: str | None,
+    decimal_comma: bool,
+) -> tuple[Floats, str] | None:
+    """`seconds` of a table's dates, its times, or both. Dates with no time of day give None."""
+    if times is None:
+        found = seconds(dates, unit, date_order, decimal_comma)
+        return None if _are_days(found[0][np.isfinite(found[0])]) else found
+    if dates is not None and any(":" in text[:3] for text in first_texts(times.chunk(0), 5)):
+        return _on_dates(dates, times.cast(pa.string()), date_order)
+    time_s, spelling = seconds(times, unit, date_order, decimal_comma)
+    if spelling == "s" and unit is None and _is_packed_clock(time_s, is_dated=dates is not None):
+        raise InvalidInputError(
+            f"Times such as {np.nanmax(time_s):.0f} could be HHMMSS or seconds. "
+            "Write them as HH:MM:SS, or name a column of seconds time_s."
+        )
+    if dates is not None and not (time_s >= 2 * _DAY_S).any():  # seconds since midnight
+        midnight_s = _on_dates(dates, "00:00:00", date_order)[0]
+        time_s = time_s + midnight_s if np.isfinite(midnight_s).mean() > 0.5 else time_s
+    return time_s, spelling
+
+
+def _on_dates(dates: pa.ChunkedArray, clock: pa.ChunkedArray | str, order: str | None) -> tuple[Floats, str]:
+    days = pc.replace_substring_regex(dates.cast(pa.string()), r"[ T]00:00:00.*", "")
+    return seconds(pc.binary_join_element_wise(days, clock, " "), date_order=order)
+
+
+def _are_days(values: Floats) -> bool:
+    """Whether all are midnights, or the numbers YYYYMMDD."""
+    return len(values) > 0 and bool(((values % _DAY_S == 0) | (np.abs(values - 2e7) < 1e6)).all())
+
+
+def _is_packed_clock(values: Floats, is_dated: bool) -> bool:
+    """Seconds soon pass a number that ends in 60 to 99, which HHMMSS never does."""
+    if (values >= 240_000).any() or not (values >= 10_000).any():
+        return False
+    values = values[np.isfinite(values)]
+    is_clock = (values % 100 < 60).all() and (values // 100 % 100 < 60).all() and np.ptp(values) >= 50
+    return bool(is_clock and (is_dated or len(np.unique(values % 100)) > 2))
 
 
 def seconds(
@@ -98,7 +142,7 @@ def _written(column: pa.Array | pa.ChunkedArray, date_order: str | None) -> tupl
 
 
 def _clock_alone(clock_s: Floats) -> Floats:
-    if (clock_s < 600).any() and (clock_s > _DAY_S - 600).any():
+    if (clock_s < 3600).any() and (clock_s >= _DAY_S - 3600).any():
         raise InvalidInputError("The times pass midnight but have no date. Add the date to each time.")
     return clock_s
 
@@ -117,7 +161,7 @@ def _days(parts: pa.StructArray, cells: pa.Array, date_order: str | None) -> tup
     if open_order.any():
         first = int(open_order.argmax())
         mark = pc.struct_field(parts, "mark")[first].as_py()
-        order = date_order or _date_order(a[open_order], b[open_order], mark, cells[first].as_py())
+        order = _date_order(a[open_order], b[open_order], mark, cells[first].as_py(), date_order)
         month_first |= open_order & (order == "month_first")
         spelling = f"UTC, {order.replace('_', ' ')}"
     a, b = np.fmin(a, name_a), np.fmin(b, name_b)
@@ -135,10 +179,17 @@ def epoch_days(year: Floats, month: Floats, day: Floats) -> Floats:
     return np.where(valid & (day <= end - start), start + day - 1, np.nan)
 
 
-def _date_order(a: Floats, b: Floats, mark: str, example: str) -> str:
+def _date_order(a: Floats, b: Floats, mark: str, example: str, told: str | None) -> str:
     day_first, month_first = (a > 12).any(), (b > 12).any()
     if day_first != month_first:
-        return "day_first" if day_first else "month_first"
+        shown = "day_first" if day_first else "month_first"
+        if told in (None, shown):
+            return shown
+        raise InvalidInputError(
+            f"The dates should be {told}, but some can only be {shown}. Add ?date_order={shown} if all are."
+        )
+    if told:
+        return told
     if not day_first and (mark != "/" or (a == b).all()):  # month-first dates are written with slashes
         return "day_first"
     raise InvalidInputError(

@@ -186,3 +186,46 @@ def test_times_in_days_are_refused(refusal):
     assert "speeds of about" in refusal(
         as_csv(climb(step_s=60) | {"timestamp": 46_000 + np.arange(40) / 1440})
     )
+
+
+@pytest.mark.parametrize("points", [2, 3, 30])
+@pytest.mark.parametrize(("speed_ms", "rate_fpm"), [(600, 0), (100, 18_000)])
+def test_motion_that_is_steadily_fast_is_no_spike(read, points, speed_ms, rate_fpm):
+    columns = climb(points, 10 if speed_ms > 100 else 5, speed_ms=speed_ms, rate_fpm=rate_fpm)
+    reading = read(as_csv(columns))
+    assert (reading.report.points, reading.report.dropped, reading.report.mended) == (points, {}, {})
+
+
+def test_a_fast_low_flight_in_steps_of_25_ft_is_in_feet(read):
+    columns = climb(speed_ms=230) | {"altitude": 9000 + 25.0 * np.arange(40)}
+    assert read(as_csv(columns)).flights.altitude_m[0] == approx(9000 * M_PER_FT)
+
+
+def test_a_glider_in_a_thermal_has_not_landed(read):
+    columns = {name: values for name, values in TURNAROUND.items() if name != "onground"}
+    columns["altitude"] = 2000 + 60.0 * np.clip(np.arange(120) - 40, 0, 40)
+    assert read(as_csv(columns | ADDRESS)).report.flights == 1
+
+
+def test_a_row_without_one_name_goes_by_the_next(read):
+    named = joined(climb(), climb(latitude=48)) | {"callsign": np.repeat(["A1", "B2"], 40)}
+    reading = read(as_csv(named | {"registration": np.repeat(["HB-JLT", ""], 40)}))
+    assert (reading.flights.ids.tolist(), reading.report.dropped) == (["A1", "B2"], {})
+
+
+def test_flights_that_share_a_callsign_and_a_clock_are_not_merged(refusal):
+    assert "id_column" in refusal(as_csv(joined(climb(), climb(latitude=48)) | {"callsign": "A1"}))
+
+
+def test_a_table_of_waypoints_keeps_off_block_and_take_off(read):
+    columns = climb(10, 60)
+    taxied = {name: np.append(values[0], values) for name, values in columns.items()}
+    taxied["timestamp"][0] -= 600
+    assert read(as_csv(taxied)).flights.time_s[:3].tolist() == [0, 600, 660]
+
+
+def test_ground_far_from_the_last_altitude_is_at_the_airports_elevation(read):
+    rows = [(0, 40.1, 9000), (60, 40.05, 8100), (120, 40.0, 7200), (300, 39.87, 0), (330, 39.865, 0)]
+    columns = dict(zip(("timestamp", "latitude", "altitude"), np.array(rows).T, strict=True))
+    flights = read(as_csv(columns | {"longitude": -104.6962, "onground": columns["altitude"] == 0})).flights
+    assert flights.altitude_m[-2:] / M_PER_FT == approx([5350, 5350], abs=100)  # Denver

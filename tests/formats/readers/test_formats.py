@@ -218,3 +218,17 @@ def test_a_long_list_is_read_in_pieces(read, monkeypatch):
     whole = read(rows).flights
     monkeypatch.setattr(json_pieces, "PIECE_BYTES", 1_000)
     assert_same_tracks(read(orjson.dumps(rows, option=orjson.OPT_INDENT_2)).flights, whole)
+
+
+def test_a_geojson_line_may_be_named_in_its_properties(read):
+    line = {"properties": {"id": "x"}, "geometry": {"type": "LineString", "coordinates": [[8, 47], [8, 48]]}}
+    assert read(line).flights.ids.tolist() == ["x"]
+
+
+@pytest.mark.parametrize(("third_m", "altitude_m"), [(1000, 1000), (0, 304.8)])
+def test_a_geojson_points_own_altitude_comes_before_a_property(read, third_m, altitude_m):
+    points = [
+        {"properties": {"altitude": 1000}, "geometry": {"type": "Point", "coordinates": [8, north, third_m]}}
+        for north in (47, 48)
+    ]
+    assert read({"features": points}).flights.altitude_m.tolist() == [altitude_m] * 2

@@ -236,3 +236,54 @@ def test_parquet_types(read):
 )
 def test_refusals_name_the_cause(refusal, content, cause):
     assert cause in refusal(content)
+
+
+@pytest.mark.parametrize("pattern", ['%Y%m%d","%H:%M:%S', '%Y-%m-%d 00:00:00","%H:%M:%S'])
+def test_other_spellings_of_a_column_of_dates(read, pattern):
+    assert read(spelled(pattern).replace("timestamp", "date,time")).flights.start_epoch_s == START_S
+
+
+def test_a_date_with_seconds_since_midnight(read):
+    columns = COLUMNS | {"date": "2026-03-04", "timestamp": COLUMNS["timestamp"] % 86_400}
+    assert read(as_csv(columns)).flights.start_epoch_s == START_S
+
+
+@pytest.mark.parametrize("date", ["2026-03-04", "20260304"])
+def test_a_date_alone_is_no_time(read, date):
+    report = read(f"date,lat,lon\n{date},1,2\n{date},3,4\n").report
+    assert (report.points, report.dimensions, report.unused_columns) == (2, 2, ["date"])
+
+
+def test_hhmmss_is_not_taken_for_seconds(read, refusal):
+    content = spelled("%H%M%S", start_s=START_S + 30)
+    assert "HHMMSS or seconds" in refusal(content)
+    assert read(content.replace("timestamp", "time_s")).flights.time_s[-1] == 90
+
+
+def test_sparse_times_of_day_across_midnight(refusal):
+    assert "pass midnight" in refusal("time,lat,lon\n23:30,47,8\n23:45,49,8\n00:15,53,8\n")
+
+
+def test_dates_that_contradict_their_stated_order(refusal):
+    content = spelled("%m/%d/%Y %H:%M:%S", start_s=START_S + 20 * 86_400)
+    assert "?date_order=month_first" in refusal(content, date_order="day_first")
+
+
+def test_a_unit_in_the_name_of_the_time_column(read):
+    content = as_csv(COLUMNS | {"timestamp": np.arange(6) * 10**10}).replace("timestamp", "timestamp_ns")
+    assert read(content).flights.time_s[-1] == 50
+
+
+@pytest.mark.parametrize("name", ["alt", "altitude_ft", "height", "baro_altitude_ft"])
+def test_a_geo_altitude_does_not_make_a_table_metric(read, name):
+    content = as_csv(COLUMNS | {"geo_altitude": COLUMNS["altitude"]}).replace("altitude", name, 1)
+    assert_same_tracks(read(content).flights, read(CSV).flights)
+
+
+def test_a_named_altitude_column_wins_over_both_known_ones(read):
+    content = as_csv(COLUMNS | {"alt_baro": 1000, "alt_geom": 1100}).replace("altitude", "z", 1)
+    assert_same_tracks(read(content, altitude_column="z").flights, read(CSV).flights)
+
+
+def test_one_lone_point_does_not_make_ids_row_numbers(read):
+    assert read("id,lat,lon\na,1,1\na,2,2\nb,3,3\nb,4,4\nc,5,5\n").flights.ids.tolist() == ["a", "b"]

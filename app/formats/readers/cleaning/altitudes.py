@@ -4,11 +4,13 @@ from typing import cast, get_args
 
 import numpy as np
 
+from app.core.airports import field_elevations_m
 from app.core.errors import InvalidInputError
 from app.core.flights import AltitudeReference
 from app.formats.readers.cleaning.spikes import altitude_spikes
 from app.formats.readers.cleaning.tracks import Tracks
 from app.formats.readers.columns import ALTITUDE_ROLES
+from app.formats.readers.options import ReadOptions
 from app.formats.readers.points import Points
 
 _LOWEST_M, _HIGHEST_M = -1_000.0, 25_000.0
@@ -16,18 +18,17 @@ _AIRPORT_RADIUS_M = 4_000.0
 _ROLLING_MS = 50.0
 
 
-def choose_altitude(
-    points: Points, usual: AltitudeReference, asked: AltitudeReference | None
-) -> AltitudeReference:
+def choose_altitude(points: Points, usual: AltitudeReference, options: ReadOptions) -> AltitudeReference:
     """Give the role `altitude` to the wanted column, and return what it measures."""
-    values = points.values
+    values, asked = points.values, options.altitude
     reference = _declared(points) or usual
     if "altitude" in values:
         others = [kind for kind in ("pressure", "geometric") if f"{kind}_altitude" not in values]
         if len(others) == 1 and (reference == "unknown" or f"{reference}_altitude" in values):
             reference = cast(AltitudeReference, others[0])
-        if reference == "unknown" and others:
-            return asked or reference
+        is_a_named_third = not others and options.altitude_column
+        if is_a_named_third or (reference == "unknown" and others):
+            return asked or "unknown"
         points.rename("altitude", f"{reference}_altitude" if others else None)
     present = [kind for kind in get_args(AltitudeReference) if f"{kind}_altitude" in values]
     if not present:
@@ -84,8 +85,11 @@ def fill_blanks(tracks: Tracks) -> int:
             tracks.distance_m(lower, np.where(lower > blanks[begins], lower - 1, lower + 1))
             <= _AIRPORT_RADIUS_M
         )
-        ground_m = np.where(is_near, altitude_m[lower], np.minimum(altitude_m[lower], 0))
         flew_through = tracks.distance_m(before, after) > _ROLLING_MS * span_s  # the flags were false
-        filled_m = np.where((on_ground[blanks] == 1) & ~flew_through[run], ground_m[run], filled_m)
+        grounded = (on_ground[blanks] == 1) & ~flew_through[run]
+        filled_m[grounded] = altitude_m[lower][run[grounded]]
+        if (far := grounded & ~is_near[run]).any():
+            field_m = field_elevations_m(tracks.longitude_deg[blanks[far]], tracks.latitude_deg[blanks[far]])
+            filled_m[far] = np.minimum(filled_m[far], np.nan_to_num(field_m))
     altitude_m[blanks] = filled_m
     return len(blanks)

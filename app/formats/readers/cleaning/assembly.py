@@ -1,5 +1,7 @@
 """The steps from `Points` to `Flights`, in order."""
 
+from functools import reduce
+
 import numpy as np
 
 from app.core.errors import InvalidInputError, TooLargeError
@@ -35,7 +37,7 @@ def assemble(points: Points, dialect: Dialect, options: ReadOptions, tally: Tall
     is_timed = "time" in points.values
     _mark_ground(points, dialect)
     settle_geometric_unit(points)
-    reference = altitudes.choose_altitude(points, dialect.altitude_reference, options.altitude)
+    reference = altitudes.choose_altitude(points, dialect.altitude_reference, options)
     key_role, keys = _keys(points, dialect)
     tracks = _complete_tracks(points, keys, dialect, tally)
     if is_timed:
@@ -45,7 +47,7 @@ def assemble(points: Points, dialect: Dialect, options: ReadOptions, tally: Tall
         positions.drop_stale(tracks, tally)
     if despike := is_timed and options.clean and dialect.has_spikes:
         positions.drop_jumps(tracks, tally)
-    if key_role is None:
+    if key_role in (None, "callsign"):
         _refuse_mixed_flights(tracks, tally)
 
     tracks.values = {role: points.values.pop(role)[tracks.rows] for role in list(points.values)}
@@ -73,17 +75,20 @@ def _mark_ground(points: Points, dialect: Dialect) -> None:
 
 
 def _keys(points: Points, dialect: Dialect) -> tuple[str | None, Coded]:
-    """The column that tells flights, or else aircraft, apart."""
+    """The column that tells flights, or else aircraft, apart. A row that lacks one name goes by the next."""
     columns = points.texts
     if plain := columns.pop("id", None):
         columns.setdefault("flight_id", plain)
     roles = ["flight_id"] if dialect.is_one_flight else ["flight_id", "icao24", "registration", "callsign"]
-    role = next((role for role in roles if role in columns), None)
-    if role is None:
+    present = [role for role in roles if role in columns]
+    if not present:
         return None, Coded(np.zeros(len(points), np.int32), texts([""]))
-    if len(columns[role].words) > MAX_FLIGHTS:
+    role, keys = present[0], columns[present[0]]
+    if role != "flight_id":
+        keys = reduce(Coded.filled_from, (columns[other] for other in present))
+    if len(keys.words) > MAX_FLIGHTS:
         raise TooLargeError(f"The file has over {MAX_FLIGHTS:,} flights. Split it by day or by area.")
-    return role, columns[role]
+    return role, keys
 
 
 def _complete_tracks(points: Points, keys: Coded, dialect: Dialect, tally: Tally) -> Tracks:

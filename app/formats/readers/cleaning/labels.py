@@ -3,11 +3,11 @@
 import numpy as np
 
 from app.core.flights import texts
+from app.core.names import UniqueNames
 from app.core.types import Ints, Texts
 from app.formats.readers.cleaning.tracks import Tracks
 from app.formats.readers.columns import TEXT_ROLES
 from app.formats.readers.points import Coded
-from app.formats.readers.table import UniqueNames
 
 _CASES = {"icao24": str.lower, "aircraft": str.upper, "origin": str.upper, "destination": str.upper}
 

@@ -10,6 +10,7 @@ from app.formats.readers.table import Tally
 from app.formats.readers.times import LATEST_EPOCH_S
 
 _SLOWEST_FLIGHT_MS = 15.0
+_TAXI_S = 120.0
 _M_PER_DEGREE = 111_000.0
 _ROUNDINGS_DEG = (0.1, 1 / 60, 0.01, 0.001, 1 / 3600)
 
@@ -94,6 +95,9 @@ def _stale(tracks: Tracks) -> Bools:
     if rounding_deg and stale.any():
         since = np.maximum.accumulate(np.where(stale, 0, np.arange(len(stale))))
         stale &= tracks.time_s - tracks.time_s[since] > rounding_deg * _M_PER_DEGREE / _SLOWEST_FLIGHT_MS
+    # A table of waypoints may give the airport twice, off-block and at take-off.
+    second = tracks.offsets[:-1][np.diff(tracks.offsets) > 2] + 1
+    stale[second] &= stale[second + 1] | (tracks.time_s[second] - tracks.time_s[second - 1] < _TAXI_S)
     return stale
 
 

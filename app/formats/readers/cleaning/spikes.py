@@ -9,11 +9,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from app.core.geodesy import EQUATORIAL_RADIUS_M
 from app.core.jit import kernel
 from app.core.types import Bools, Floats, Ints
 from app.formats.readers.cleaning.tracks import Tracks
 
-_EARTH_RADIUS_M = 6_371_000.0
 _REPEAT_WEIGHT = 0.25  # a value that only repeats may be stale, so it is weak evidence
 _BREAK_SHARE, _MAX_BREAK_WEIGHT = 0.2, 60.0  # of a track's weight: dropping more is worse than a step left in
 _STRAIN_WEIGHT = 0.1  # of two chains as heavy, the gentler wins
@@ -69,12 +69,30 @@ def _mark_spikes(
                 runs += 1
             weights[runs - 1] += 1.0 if step_m > 0 or is_far else _REPEAT_WEIGHT
             lasts[runs - 1], last, any_steep = i, i, any_steep or is_steep
-        if any_steep:
+        if any_steep and not _is_steadily_fast(start, stop, time_s, a, b, limits):
             kept = _heaviest_chain(firsts, lasts, weights[:runs], time_s, a, b, limits)
             for run in range(runs):
                 for i in range(firsts[run], lasts[run] + 1):
                     is_spike[i] = not (kept[run] or math.isnan(a[i]))
             _mark_darts(is_spike, start, stop, time_s, a, b, limits)
+
+
+@kernel
+def _is_steadily_fast(start: int, stop: int, time_s: Floats, a: Floats, b: Floats, limits: _Limits) -> bool:
+    """A spike is an exception. Where most points pass straight on beyond the limit, that is the motion."""
+    before, last, inner, fast = -1, -1, 0, 0
+    for i in range(start, stop):
+        if math.isnan(a[i]):
+            continue
+        if before >= 0:
+            inner += 1
+            in_m = _apart_m(a[before], b[before], a[last], b[last], limits.on_sphere)
+            if in_m > limits.max_ms * (time_s[last] - time_s[before]):
+                out_m = _apart_m(a[last], b[last], a[i], b[i], limits.on_sphere)
+                across_m = _apart_m(a[before], b[before], a[i], b[i], limits.on_sphere)
+                fast += out_m > limits.max_ms * (time_s[i] - time_s[last]) and across_m > max(in_m, out_m)
+        before, last = last, i
+    return 2 * fast >= inner
 
 
 @kernel
@@ -145,6 +163,6 @@ def _apart_m(a0: float, b0: float, a1: float, b1: float, on_sphere: bool) -> flo
         return abs(a1 - a0)
     north, east = math.radians(a1 - a0), math.radians(b1 - b0)
     if abs(north) + abs(east) < 1e-4:  # most steps: well within any slack, so the cosine is spared
-        return _EARTH_RADIUS_M * math.sqrt(north**2 + east**2)
+        return EQUATORIAL_RADIUS_M * math.sqrt(north**2 + east**2)
     across = math.cos(math.radians(a0)) * math.cos(math.radians(a1)) * math.sin(east / 2) ** 2
-    return 2 * _EARTH_RADIUS_M * math.asin(math.sqrt(min(1.0, math.sin(north / 2) ** 2 + across)))
+    return 2 * EQUATORIAL_RADIUS_M * math.asin(math.sqrt(min(1.0, math.sin(north / 2) ** 2 + across)))

@@ -12,11 +12,12 @@ _LOW_STOP_S, _LOW_M = 20 * 60.0, 2_500.0  # unseen, but longer than a circuit, a
 _UNSEEN_STOP_S = 40 * 60.0  # longer than a hold
 _SILENCE_S, _CRUISE_MS = 2 * 3600.0, 150.0  # an ocean crossing is silent too, but covers the distance
 _HIGHEST_AIRPORT_M = 4_600.0
+_LEVEL_M = 100.0  # holds the middle half of the altitudes seen on the ground
 
 
 def split_into_flights(tracks: Tracks) -> Ints:
     """Return the offsets of the flights."""
-    altitude_m, on_ground = tracks.values.get("altitude"), tracks.values.get("on_ground")
+    altitude_m, on_ground = (tracks.values.get(role, np.empty(0)) for role in ("altitude", "on_ground"))
     is_mark = ~tracks.follows()
     is_mark[1:] |= np.diff(np.floor(tracks.time_s / _STRIDE_S)) > 0
     is_mark[:-1] |= np.diff(tracks.time_s) > _STRIDE_S
@@ -42,20 +43,24 @@ def split_into_flights(tracks: Tracks) -> Ints:
     for first, last in zip(landed[pauses].tolist(), airborne[pauses].tolist(), strict=True):
         span = slice(first, last + 1)
         steps_s = np.diff(tracks.time_s[span])
-        lowest_m = np.nan if altitude_m is None else np.fmin.reduce(altitude_m[span])
-        if _is_stop(steps_s, lowest_m, np.empty(0) if on_ground is None else on_ground[span]):
+        if _is_stop(steps_s, altitude_m[span], on_ground[span]):
             cuts.append(first + 1 + _parked_step(steps_s))
     return np.unique(np.concatenate([tracks.offsets, np.array(cuts, np.int64)]))
 
 
-def _is_stop(steps_s: Floats, lowest_m: float, on_ground: Floats) -> bool:
-    """Whether a time without headway was spent on the ground, rather than in a hold or a hover."""
+def _is_stop(steps_s: Floats, altitude_m: Floats, on_ground: Floats) -> bool:
+    """Whether a time without headway was spent on the ground, rather than in a hold, a hover or a thermal."""
+    altitude_m = np.sort(altitude_m[np.isfinite(altitude_m)])
+    lowest_m = altitude_m[0] if len(altitude_m) else np.nan
     if steps_s.max() >= (_UNSEEN_STOP_S if lowest_m > _LOW_M else _LOW_STOP_S):
         return True
     if (on_ground == 1).any():
         return not lowest_m > _HIGHEST_AIRPORT_M or (on_ground == 1).mean() > 0.5
-    seen_slow_s = steps_s[steps_s <= 2 * _STRIDE_S].sum()
-    return seen_slow_s >= _SEEN_STOP_S and not (on_ground == 0).any() and not lowest_m > _HIGHEST_AIRPORT_M
+    if (on_ground == 0).any() or lowest_m > _HIGHEST_AIRPORT_M:
+        return False
+    quarter = len(altitude_m) // 4
+    is_level = not len(altitude_m) or altitude_m[-1 - quarter] - altitude_m[quarter] < _LEVEL_M
+    return is_level and steps_s[steps_s <= 2 * _STRIDE_S].sum() >= _SEEN_STOP_S
 
 
 def _parked_step(steps_s: Floats) -> int:

@@ -35,7 +35,8 @@ def check_units(tracks: Tracks, points: Points, options: ReadOptions) -> None:
     if len(legs.starts) >= _ENOUGH and (speed_ms := np.median(legs.speed_ms)) > 700:
         raise InvalidInputError(
             f"The positions and times give speeds of about {speed_ms / MS_PER_KT:,.0f} kt. Give times as "
-            "dates, Unix times or seconds, positions in degrees, and each flight its own id (?id_column=)."
+            "dates, Unix times or seconds, positions in degrees, and each flight its own id (?id_column=); "
+            "or read the file as it is with ?clean=false."
         )
     if "altitude" in values and "vertical_rate" in values:
         _check_climb(points, legs)
@@ -123,13 +124,15 @@ def _check_levels(points: Points, legs: _Legs) -> None:
     if points.columns["altitude"].unit != "ft":
         return
     fast = written[known & (legs.speed_ms > 200) & (legs.speed_ms < 350)]
-    if len(fast) >= max(_ENOUGH, known.sum() / 10):
+    levels = np.unique(written[known].round(3))
+    in_steps_of_feet = len(levels) >= 3 and not (levels % 25).any()
+    if len(fast) >= max(_ENOUGH, known.sum() / 10) and not in_steps_of_feet:
         usual, top = np.quantile(fast, [0.5, 0.95])
         for unit, (lowest, highest) in _CRUISE_LEVELS.items():
             if lowest < usual and top < highest:
                 cause = f"flights at over 390 kt would stay below {top:,.0f} ft"
                 raise _contradiction(points, "altitude", cause, f"altitude_unit={unit}")
-    steps = np.unique(written[known]) / (25 * M_PER_FT)
+    steps = levels / (25 * M_PER_FT)
     if len(steps) >= 3 * _ENOUGH and (np.abs(steps - steps.round()) < 0.07).mean() > 0.8:
         cause = "it moves in steps of 7.62, which is a transponder's 25 ft in metres"
         raise _contradiction(points, "altitude", cause, "altitude_unit=m")
