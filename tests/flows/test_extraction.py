@@ -249,3 +249,28 @@ def test_zurichs_real_go_arounds_are_found_again_between_simulated_approaches():
         routes.append([*inbound(), *final(begun_m), *circuit, *final()[1:], *roll_out()])
     cut, findings = run(fly(routes, RUNWAY, noise_m=10, spacing_s=86_400), runway="14")
     assert (len(findings.events), len(cut), findings.approaches) == (407, 407, 814)
+
+
+def test_a_go_around_that_stays_level_as_far_as_the_runway():
+    route = inbound() + final(-6000) + [(3300, 0, 330, 80), (9000, 0, 900, 90)] + CIRCUIT + final()
+    assert [event.outcome for event in run(fly([route], RUNWAY))[1].events] == ["returned"]
+
+
+def test_a_track_that_ends_in_the_climb_over_the_runway():
+    flights = fly([inbound() + final(-1500) + [(2500, 0, 500, 110)]], RUNWAY)
+    assert [event.outcome for event in run(flights)[1].events] == ["unknown"]
+
+
+def test_events_are_in_order_of_time():
+    findings = run(fly([ARRIVAL] * 3, RUNWAY, spacing_s=-600), "arrival")[1]
+    assert [event.flight for event in findings.events] == ["F2", "F1", "F0"]
+
+
+def test_an_airport_whose_code_has_changed_keeps_its_runways():
+    lima = Airfield.of(ExtractionSettings(kind="arrival", airport="SPJC"))  # listed as SPIM
+    assert [runway.name for runway in lima.runways] == ["16", "34"]
+
+
+def test_the_go_around_among_heathrows_simplified_arrivals():
+    findings = run(read_flights(real_file("flows/EGLL_27L_arrivals.so6")).flights, airport="EGLL")[1]
+    assert [(event.flight, event.runway) for event in findings.events] == [("293786210", "27L")]

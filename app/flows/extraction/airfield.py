@@ -27,7 +27,7 @@ class Airfield:
     def of(cls, settings: ExtractionSettings) -> "Airfield":
         airport = _airport(settings)
         given = [_runway(threshold, airport) for threshold in settings.thresholds]
-        listed = airports.runways(airport)
+        listed = airports.runways(airport) or airports.runways_by_place(airport)
         kept = [old for old in listed if not any(_replaces(new, old) for new in given)]
         names = sorted(runway.name for runway in (*given, *kept))
         if not names:

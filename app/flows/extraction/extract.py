@@ -12,6 +12,7 @@ from scipy.special import betaincinv
 from app.core.airports import runway_name
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights, texts
+from app.core.names import UniqueNames
 from app.core.types import Interval, Json, Progress, no_progress
 from app.core.units import M_PER_FT, M_PER_NM
 from app.flows.extraction import spans
@@ -52,6 +53,7 @@ def extract(
     airfield = Airfield.of(settings)
     found = [(movement, leg) for leg in _legs(flights, airfield, progress) for movement in leg.movements]
     altimeter = Altimeter([movement for movement, _ in found], flights.start_epoch_s)
+    found.sort(key=lambda pair: altimeter.epoch_s(pair[0]))
     if settings.runway:
         found = [(m, leg) for m, leg in found if m.runway.name == runway_name(settings.runway)]
 
@@ -65,14 +67,14 @@ def extract(
     wanted = [(movement, leg) for movement, leg in genuine if movement.kind == action]
     cuts = find_spans(wanted, settings) if wanted else spans.Spans([], None, None)
 
-    events, kept, names_taken = [], [], Counter[str]()
+    events, kept, unique = [], [], UniqueNames()
     aside = objections if settings.kind == "go_around" else []
     for (movement, leg), span in zip(wanted, cuts.of_events, strict=True):
         name, where = None, _where(flights, movement)
         if isinstance(span, str) or has_long_gap(flights, movement.flight, *span):
             aside.append((movement, span if isinstance(span, str) else "gap"))
         else:
-            name = _unique(where["flight"], names_taken)
+            name = unique(where["flight"])
             kept.append((name, movement, span))
         events.append(Event(**where, extracted_as=name, **_go_around_facts(movement, leg, altimeter)))
 
@@ -120,11 +122,6 @@ def _go_around_facts(movement: Movement, leg: Leg, altimeter: Altimeter) -> Json
     offset_m, source = altimeter.offset_m(movement)
     height_ft = max(0.0, round((movement.height_m - offset_m) / M_PER_FT, -1))
     return {"outcome": spans.outcome(movement, leg), "height_ft": height_ft, "height_from": source}
-
-
-def _unique(name: str, taken: Counter[str]) -> str:
-    taken[name] += 1
-    return name if taken[name] == 1 else _unique(f"{name}_{taken[name]}", taken)
 
 
 def _cut(flights: Flights, kept: list[tuple[str, Movement, tuple[float, float]]]) -> Flights:

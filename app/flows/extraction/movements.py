@@ -20,6 +20,8 @@ PRESSURE_OFFSET_M = 400.0  # the most that weather moves a pressure altitude: ab
 LEVEL_M = 30.0  # changes within this are noise
 DESCENT_M, DESCENT_S = 90.0, 90.0  # an approach loses this much in this time
 CLIMB_M, CLIMB_S = 120.0, 150.0  # a go-around or take-off gains this much within this time
+LATE_CLIMB_M = 3_000.0  # or by this far past the runway
+STEADY_CLIMB_MS = 2.0
 STEEPEST_CLIMB_MS = 23.0  # 4,500 ft/min: a whole minute of more is a false altitude
 FINAL_APPROACH_M = 15_000.0  # this near the threshold, a climb is a go-around and a lost track a landing
 HIGHEST_OVERFLIGHT_M = 1_200.0
@@ -89,18 +91,25 @@ def _approach(visit: Visit, points: slice, airfield: Airfield) -> Movement | Non
     slow = visit.speed_ms[soon] < max(TAXI_MS, visit.speed_ms[max(bottom - steps(20), 0)] / 2)
     stop = bottom + _first(slow)
     stopped = slow.any() and -500 < along_m[stop] < runway_end_m and across_m[stop] < 1000
-    climbed = visit.altitude_m[lowest : soon.stop] > visit.altitude_m[lowest] + CLIMB_M
+    # A crew that gives up early may fly level as far as the runway, and only then climb.
+    past_runway = min(bottom + _first(along_m[bottom:] > runway_end_m + LATE_CLIMB_M), points.stop)
+    climbed = visit.altitude_m[lowest : max(soon.stop, past_runway)] > visit.altitude_m[lowest] + CLIMB_M
     vanished = points.stop + steps(30) > len(along_m) and -FINAL_APPROACH_M < along_m[-1] < runway_end_m
     # Far out, only a flight that holds the centreline is on this runway's approach.
     on_centreline = across_m[bottom] < 300 - 0.035 * min(along_m[bottom], 0)
     vanished &= on_centreline or along_m[-1] > -FINAL_APPROACH_M / 2
-    if stopped or (vanished and (along_m[-1] > 0 or not climbed.any())):
+    next_minute_m = visit.altitude_m[lowest : lowest + steps(60)]
+    rate_ms = np.median(np.diff(next_minute_m)) / STEP_S if climbed.any() else 0.0
+    # Over the runway false altitudes are common, so only a steady climb that gains speed is believed.
+    gained_speed = visit.speed_ms[-steps(16)] > visit.speed_ms[max(lowest - steps(8), 0)]
+    flew_on = along_m[-1] <= 0 or (rate_ms > STEADY_CLIMB_MS and gained_speed)
+    if stopped or (vanished and not (climbed.any() and flew_on)):
         return landing if abs(landing.above_path_m) < PRESSURE_OFFSET_M + 100 else None
 
     established = on_centreline and (bottom - points.start >= steps(20) or along_m[bottom] > -2000)
     if not established or along_m[lowest] < -FINAL_APPROACH_M or climbed.sum() < steps(16) or slow.any():
         return None
-    if np.median(np.diff(visit.altitude_m[lowest : lowest + steps(60)])) > STEEPEST_CLIMB_MS * STEP_S:
+    if rate_ms > STEEPEST_CLIMB_MS:
         return None
     return _movement(
         "go_around", visit, points, airfield, runway, lowest, descending=min(bottom, over_threshold)

@@ -57,18 +57,18 @@ class Altimeter:
 
     def __init__(self, movements: list[Movement], start_epoch_s: Floats | None) -> None:
         self._start_epoch_s = start_epoch_s
-        landings = sorted((self._epoch_s(m), m.above_path_m) for m in movements if m.kind == "landing")
+        landings = sorted((self.epoch_s(m), m.above_path_m) for m in movements if m.kind == "landing")
         self._epochs_s, self._offsets_m = np.reshape(landings, (-1, 2)).T
 
     def offset_m(self, movement: Movement) -> tuple[float, Literal["landings", "own_approach"]]:
         first, stop = np.searchsorted(
-            self._epochs_s, self._epoch_s(movement) + np.array([-1, 1]) * SAME_WEATHER_S
+            self._epochs_s, self.epoch_s(movement) + np.array([-1, 1]) * SAME_WEATHER_S
         )
         if stop > first:
             return float(np.median(self._offsets_m[first:stop])), "landings"
         return float(np.clip(movement.above_path_m, -PRESSURE_OFFSET_M, PRESSURE_OFFSET_M)), "own_approach"
 
-    def _epoch_s(self, movement: Movement) -> float:
+    def epoch_s(self, movement: Movement) -> float:
         if self._start_epoch_s is None:  # without dates, no two flights are known to share their weather
             return movement.flight * 1e6 + movement.time_s
         return self._start_epoch_s[movement.flight] + movement.time_s
