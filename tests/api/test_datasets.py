@@ -46,3 +46,18 @@ def test_refusals(server):
     )
     assert "altitude_unit" in server.refusal("POST", "/v1/datasets?altitude_unit=yards", content=CSV)
     assert "bomb" in server.refusal("POST", "/v1/datasets", 413, content=gzip.compress(b"0" * 2**26))
+
+
+def test_a_download_resumed_from_an_offset_keeps_its_traffic(server):
+    path = "/v1/datasets/demo-go-arounds/trajectories?rate_per_hour=30&callsigns=SWR,DLH"
+    whole, rest = (server.call("GET", f"{path}&{part}")["features"] for part in ("n=6", "offset=4&n=2"))
+    assert rest == whole[4:]
+
+
+def test_downloads_are_named(server):
+    names = {
+        "datasets/demo-go-arounds/trajectories?n=1&format=csv": "demo-go-arounds.csv",
+        "flows/demo/samples?n=1&version=1&format=bluesky": "demo-v1.scn",
+    }
+    for path, name in names.items():
+        assert server.http.get(f"/v1/{path}").headers["content-disposition"] == f'inline; filename="{name}"'

@@ -1,7 +1,6 @@
 """BlueSky scenarios: the flights' commands, merged into time order one window of the clock at a time."""
 
 import re
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -10,6 +9,7 @@ import numpy as np
 
 from app.core.errors import InvalidInputError, TooLargeError
 from app.core.flights import Flights, texts
+from app.core.names import UniqueNames
 from app.core.types import Texts
 from app.formats.writers.bluesky_commands import Commands, Replay, Script, Waypoints
 from app.formats.writers.options import OutputOptions
@@ -34,7 +34,7 @@ def scenario(batches: Iterator[Flights], options: OutputOptions) -> Iterator[byt
     _check(options)
     kind = Replay if options.guidance == "replay" else Waypoints
     step_s = options.step_s or kind.default_step_s
-    timeline, names_taken = None, Counter[str]()
+    timeline, unique = None, UniqueNames()
     for flights in batches:
         if not flights.is_4d:
             raise InvalidInputError(
@@ -46,7 +46,7 @@ def scenario(batches: Iterator[Flights], options: OutputOptions) -> Iterator[byt
         start_s = np.round((flights.start_epoch_s - timeline.zero_epoch_s) / TICK_S) * TICK_S
         yield from timeline.run_until(start_s.min())
         bare = replace(flights, channels={}, labels={}, stated={})
-        timeline.add(kind(bare, start_s, _names(flights, names_taken), _types(flights), step_s))
+        timeline.add(kind(bare, start_s, _names(flights, unique), _types(flights), step_s))
     if timeline:
         yield from timeline.run_until(np.inf)
 
@@ -105,7 +105,7 @@ def _check(options: OutputOptions) -> None:
         )
 
 
-def _names(flights: Flights, taken: Counter[str]) -> Texts:
+def _names(flights: Flights, unique: UniqueNames) -> Texts:
     """Unique names of letters and digits, so that no text of a user's can become a command."""
     if is_sample(flights):
         return flights.labels["callsign"]
@@ -114,8 +114,7 @@ def _names(flights: Flights, taken: Counter[str]) -> Texts:
         name = re.sub("[^A-Z0-9]", "", (callsign or id_).upper())[:16]
         if not re.match("[A-Z].*[0-9]", name):  # a word could be one of BlueSky's own, as in DEL WIND
             name = f"F{name}0"
-        taken[name] += 1
-        names.append(name if taken[name] == 1 else f"{name}_{taken[name]}")
+        names.append(unique(name))
     return texts(names)
 
 

@@ -26,6 +26,7 @@ _CHANNELS = {
     "temperature_k": ("temperature_c", 1.0, ZERO_CELSIUS_K),
 }
 _LABELS = {"aircraft": "typecode"}
+_PLACES = {"latitude": DEGREE_PLACES, "longitude": DEGREE_PLACES, "altitude": OTHER_PLACES}
 
 
 def csv(batches: Iterator[Flights], options: OutputOptions) -> Iterator[bytes]:
@@ -38,6 +39,10 @@ def parquet(batches: Iterator[Flights], options: OutputOptions) -> Iterator[byte
 
 def _for_csv(flights: Flights) -> pa.Table:
     columns = _columns(flights, spreadsheet_safe=True)
+    for name, places in _PLACES.items():
+        if name in columns and columns[name].type == pa.float64():  # decimals print twice as fast
+            digits = np.rint(columns[name].to_numpy() * 10**places).astype(np.int64)
+            columns[name] = pa.array(digits).view(pa.decimal64(18, places))
     if "timestamp" in columns:  # pyarrow's own printing of zoned times is 30 times slower
         plain = columns["timestamp"].cast(pa.timestamp("ms")).cast(pa.string())
         columns["timestamp"] = pc.binary_replace_slice(
@@ -59,9 +64,8 @@ def _columns(flights: Flights, spreadsheet_safe: bool = False) -> dict[str, pa.A
             np.repeat(coded.indices.to_numpy(), counts), coded.dictionary, safe=False
         )
 
-    columns = {
-        "flight_id": of_flight(flights.ids)
-    }  # text even for samples, or traffic cannot look flights up
+    # Text even for samples, or traffic cannot look flights up.
+    columns = {"flight_id": of_flight(flights.ids)}
     if flights.time_s is not None and flights.start_epoch_s is not None:
         epoch_ms = np.repeat(np.round(flights.start_epoch_s * 1000), counts) + np.round(flights.time_s * 1000)
         columns["timestamp"] = pa.array(epoch_ms.astype(np.int64), pa.timestamp("ms", "UTC"))
