@@ -1,10 +1,22 @@
 """One JSON object a line on standard error, from this service and from its libraries."""
 
 import logging
+import os
 import sys
+from contextlib import suppress
 
 import orjson
 import structlog
+
+
+class _StandardError:
+    """A line that finds the disk full is dropped, and fails no request or job."""
+
+    def msg(self, line: bytes) -> None:
+        with suppress(OSError):
+            os.write(sys.stderr.fileno(), line + b"\n")
+
+    debug = info = warning = error = msg
 
 
 def configure_logs(level: str) -> None:
@@ -17,7 +29,7 @@ def configure_logs(level: str) -> None:
     structlog.configure(
         processors=[*enrich, structlog.processors.JSONRenderer(orjson.dumps)],
         wrapper_class=structlog.make_filtering_bound_logger(level),
-        logger_factory=structlog.BytesLoggerFactory(sys.stderr.buffer),
+        logger_factory=lambda *_: _StandardError(),
         cache_logger_on_first_use=True,
     )
     handler = logging.StreamHandler()

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import socket
 import subprocess
@@ -92,6 +93,13 @@ class Server(Process):
                     return self
             time.sleep(0.03)
         raise RuntimeError(f"The server did not get ready:\n{self.log.read_text()[-4000:]}")
+
+    def in_flight(self):
+        """How many requests are open, but for this one."""
+        return (
+            float(re.search(r"(?m)^flightloom_requests_in_flight (.*)", self.http.get("/metrics").text)[1])
+            - 1
+        )
 
     def call(self, method, path, **request):
         """The JSON of a reply that must be a success."""

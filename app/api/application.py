@@ -2,17 +2,18 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import cache
 from importlib.metadata import version
 
 from fastapi import FastAPI
 from fastapi_offline import FastAPIOffline
 
+from app.api.document import complete
 from app.api.guard import Guard
 from app.api.observability import Observe
 from app.api.problems import answer_with_problems
 from app.api.routes import ROUTERS
 from app.api.state import Service
-from app.core.types import Json
 from app.settings import Settings
 
 _DESCRIPTION = """
@@ -35,6 +36,7 @@ def create_app(settings: Settings) -> FastAPI:
         version=version("flightloom"),
         description=_DESCRIPTION,
         redoc_url=None,
+        redirect_slashes=False,  # behind a TLS proxy, the redirect would lead to plain HTTP
         swagger_ui_parameters={"validatorUrl": None, "tryItOutEnabled": True},
         lifespan=lifespan,
     )
@@ -43,17 +45,6 @@ def create_app(settings: Settings) -> FastAPI:
     answer_with_problems(app)
     app.add_middleware(Guard, settings=settings)
     app.add_middleware(Observe)
-    if settings.api_key:
-        _offer_key_entry(app)
+    describe, has_key = app.openapi, settings.api_key is not None
+    app.openapi = cache(lambda: complete(describe(), has_key))  # type: ignore[method-assign]
     return app
-
-
-def _offer_key_entry(app: FastAPI) -> None:
-    describe = app.openapi
-
-    def describe_with_key() -> Json:
-        document = describe()
-        document["components"]["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
-        return document | {"security": [{"key": []}]}
-
-    app.openapi = describe_with_key  # type: ignore[method-assign]

@@ -13,7 +13,10 @@ from app.settings import Settings
 
 # These hold no data, and a browser must load the pages before it can ask for a key.
 _PUBLIC = re.compile(r"/|/healthz|/readyz|/docs|/openapi\.json|/(static|static-offline-docs)/.*")
-_STORES_NOTHING = re.compile(r"/v1/(scores|trajectories|predictions|estimates|flows/[^/]+/samples)")
+_STORES_NOTHING = re.compile(
+    r"/v1/(scores|trajectories|(predictions|estimates)(/batch)?|estimates/go-around|flows/[^/]+/samples)"
+)
+_PROXY_HEADERS = ("forwarded", "x-forwarded-for", "x-real-ip")
 _HOST = re.compile(r"\[?(?P<name>.*?)\]?(:\d+)?")
 
 
@@ -64,6 +67,8 @@ def _check_local(scope: Scope, headers: Headers) -> Problem | None:
     parts = _HOST.fullmatch(host)
     if not (parts and is_loopback(parts["name"])):
         cause = "answers only to the Host localhost"
+    elif any(name in headers for name in _PROXY_HEADERS):  # a proxy makes every client look local
+        cause = "refuses requests that come through a proxy"
     elif headers.get("origin", f"http://{host}") != f"http://{host}" or (
         headers.get("sec-fetch-site") == "cross-site" and not _PUBLIC.fullmatch(scope["path"])
     ):

@@ -1,22 +1,25 @@
 """Answer long work with a job, and hold the reply for as long as the client asks."""
 
 import asyncio
-import hashlib
 import secrets
 import time
+from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Annotated, Any, Generic, Literal, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from fastapi import Depends, Header, Query, Request, Response
-from pydantic import Field
+from fastapi import Depends, Query, Request, Response
+from pydantic import ConfigDict, Field
 from starlette.concurrency import run_in_threadpool
+from starlette.types import Receive, Scope, Send
 
 from app.api.problems import Problem
+from app.api.retries import RetryKey
 from app.api.state import service_of
-from app.core.types import Schema
+from app.api.streaming import disconnection
+from app.core.types import Json, Schema
 from app.services.work import Task
-from app.store import Store
-from app.store.jobs import OPEN_STATES
+from app.store.jobs import OPEN_STATES, State
+from app.store.outages import DATABASE_DOWN
 
 Result = TypeVar("Result")
 
@@ -27,14 +30,16 @@ Wait = Annotated[WaitSeconds, Query(examples=[60])]
 
 
 class Job(Schema, Generic[Result]):
+    model_config = ConfigDict(use_attribute_docstrings=False)  # a slow search for each kind of result
+
     id: str
     task: str
-    state: Literal["queued", "running", "succeeded", "failed", "cancelled"]
-    progress: float
-    """From 0 to 1."""
+    state: State
+    progress: float = Field(description="From 0 to 1.")
     result: Result | None
     error: Problem | None
     created_at: datetime
+    finished_at: datetime | None
 
     @classmethod
     def of(cls, row: Any) -> "Job[Result]":
@@ -46,6 +51,7 @@ class Job(Schema, Generic[Result]):
             result=row.result,
             error=Problem.of(**row.error) if row.error else None,
             created_at=datetime.fromtimestamp(row.created_epoch_s, UTC),
+            finished_at=row.finished_epoch_s and datetime.fromtimestamp(row.finished_epoch_s, UTC),
         )
 
 
@@ -56,36 +62,40 @@ def job_route(result: type[Schema]) -> dict[str, Any]:
     return {"status_code": 202, "response_model": model, "responses": ended}
 
 
-async def await_job(store: Store, id: str, wait_s: float) -> Job[Any]:
-    began_s = time.monotonic()
-    while True:
-        row = await run_in_threadpool(store.jobs.get, id)
-        waited_s = time.monotonic() - began_s
-        if row.state not in OPEN_STATES or waited_s >= wait_s:
-            return Job[Any].of(row)
-        await asyncio.sleep(min(0.01 + waited_s / 50, 0.5, wait_s - waited_s))
+class HeldReply(Response):
+    """A job, once it has ended or the wait is over. It waits after its handler, and so holds no turn."""
+
+    def __init__(self, job_id: str, wait_s: float, is_new: bool = False) -> None:
+        super().__init__()
+        self._job_id, self._wait_s, self._is_new = job_id, wait_s, is_new
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        service, began_s = service_of(Request(scope)), time.monotonic()
+        client_left = asyncio.ensure_future(disconnection(receive))
+        try:
+            row = await run_in_threadpool(service.store.jobs.get, self._job_id)
+            while row.state in OPEN_STATES and not (client_left.done() or service.stopping):
+                if (waited_s := time.monotonic() - began_s) >= self._wait_s:
+                    break
+                await asyncio.sleep(min(0.01 + waited_s / 50, 0.5, self._wait_s - waited_s))
+                with suppress(*DATABASE_DOWN):  # the job outlasts a restart, and so does the wait
+                    row = await run_in_threadpool(service.store.jobs.get, self._job_id)
+        finally:
+            client_left.cancel()
+        status = 202 if self._is_new and row.state in OPEN_STATES else 200
+        headers = {"Location": f"/v1/jobs/{row.id}"} if self._is_new else {}
+        reply = Response(Job[Json].of(row).model_dump_json(), status, headers, "application/json")
+        await reply(scope, receive, send)
 
 
 class JobStarter:
-    def __init__(
-        self,
-        request: Request,
-        response: Response,
-        idempotency_key: Annotated[
-            str | None, Header(max_length=200, description="A retry with the same key gets the same job.")
-        ] = None,
-    ) -> None:
-        self._service = service_of(request)
-        self._response = response
-        keyed = idempotency_key and hashlib.sha256(idempotency_key.encode()).hexdigest()[:24]
-        self.job_id = keyed or secrets.token_hex(12)
+    def __init__(self, request: Request, retry_key: RetryKey) -> None:
+        self._queue = service_of(request).queue
+        self.job_id = retry_key or secrets.token_hex(12)
 
-    async def __call__(self, task: Task, request: Schema, wait_s: float) -> dict[str, Any]:
-        await run_in_threadpool(self._service.queue.submit, self.job_id, task, request)
-        job = await await_job(self._service.store, self.job_id, wait_s)
-        self._response.status_code = 202 if job.state in OPEN_STATES else 200
-        self._response.headers["Location"] = f"/v1/jobs/{job.id}"
-        return job.model_dump()
+    async def __call__(self, task: Task, request: Schema, wait_s: float) -> Any:
+        await run_in_threadpool(self._queue.submit, self.job_id, task, request)
+        return HeldReply(self.job_id, wait_s, is_new=True)
 
 
 StartJob = Annotated[JobStarter, Depends()]

@@ -4,6 +4,7 @@ import re
 import secrets
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 
 import structlog
 from prometheus_client import (
@@ -23,6 +24,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.problems import problem_for
 from app.store import Store
+from app.store.outages import DATABASE_DOWN
 
 METRICS_MEDIA_TYPE = CONTENT_TYPE_LATEST
 
@@ -87,8 +89,9 @@ class _JobCounts(Collector):
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
         family = GaugeMetricFamily("flightloom_jobs", "Jobs in each state.", labels=["state"])
-        for state in ("queued", "running", "succeeded", "failed", "cancelled"):
-            family.add_metric([state], self._store.jobs.count(state))
+        with suppress(*DATABASE_DOWN):  # the other metrics matter most during an outage
+            for state, count in self._store.jobs.counts().items():
+                family.add_metric([state], count)
         yield family
 
 

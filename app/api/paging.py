@@ -3,7 +3,7 @@
 from typing import Annotated, Generic, TypeVar
 
 from fastapi import Query
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from app.core.types import Schema
 
@@ -19,10 +19,11 @@ PagingDep = Annotated[Paging, Query()]
 
 
 class Page(Schema, Generic[Item]):
+    model_config = ConfigDict(use_attribute_docstrings=False)  # a slow search for each kind of item
+
     items: list[Item]
     total: int
-    next_offset: int | None
-    """The `offset` of the next page, or null on the last."""
+    next_offset: int | None = Field(description="The `offset` of the next page, or null on the last.")
 
     @classmethod
     def of(cls, items: list[Item], total: int, paging: Paging) -> "Page[Item]":

@@ -54,13 +54,6 @@ class Problem(Schema):
         return Response(self.model_dump_json(), self.status, {**retry, **(headers or {})}, MEDIA_TYPE)
 
 
-_BODY = {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}
-RESPONSES: dict[int | str, dict[str, Any]] = {
-    "4XX": {"description": "The request cannot be served as it is.", "content": _BODY},
-    "5XX": {"description": "The database is down (503) or the disk is full (507).", "content": _BODY},
-}
-
-
 def problem_for(error: Exception) -> Problem:
     if known := explain(error):
         return Problem.of(known.code, str(known))

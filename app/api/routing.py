@@ -1,28 +1,30 @@
 """The rules that every `/v1` call follows before its handler runs."""
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from typing import Any
 
 import orjson
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.dependencies.utils import get_flat_params
 from fastapi.params import Query
 from fastapi.routing import APIRoute
 from starlette.datastructures import MutableHeaders
 from starlette.types import Message
 
-from app.api import problems
 from app.api.state import service_of
 from app.core.errors import InvalidInputError, TooLargeError
+
+SILENT_CLIENT_S = 120
 
 
 def make_router(prefix: str, tag: str) -> APIRouter:
     """The router of one resource, such as `make_router("/flows", "Flows")`."""
-    return APIRouter(prefix=f"/v1{prefix}", tags=[tag], route_class=StrictRoute, responses=problems.RESPONSES)
+    return APIRouter(prefix=f"/v1{prefix}", tags=[tag], route_class=StrictRoute)
 
 
 class StrictRoute(APIRoute):
-    """Refuses unknown query parameters and oversized bodies, and reads JSON whatever its content type."""
+    """Refuses unknown parameters and oversized bodies, reads JSON of any content type, and takes turns."""
 
     def get_route_handler(self) -> Callable[[Request], Awaitable[Response]]:  # type: ignore[override]
         handle = super().get_route_handler()
@@ -37,12 +39,17 @@ class StrictRoute(APIRoute):
                     f"This call takes {', '.join(sorted(known)) or 'none'}."
                 )
             await service.wait_until_started()
+            if self.response_class is Response and request.query_params.get("n") != "1":
+                service.check_room_for_stream()  # before any work; a single flight is not streamed
             if self.body_field:
                 request = _JsonRequest(request, service.settings.max_json_bytes)
-                await request.parse()
-            elif request.method == "POST":
-                request = _BoundedRequest(request, service.settings.max_upload_bytes)
-            return await handle(request)
+                await request.body()  # a slow sender holds no turn
+            elif request.method == "POST":  # an upload takes its turn once the file has come
+                return await handle(_BoundedRequest(request, service.settings.max_upload_bytes))
+            async with service.turns[self.unique_id]:
+                if isinstance(request, _JsonRequest):
+                    await request.parse()
+                return await handle(request)
 
         return handle_strictly
 
@@ -64,7 +71,11 @@ class _BoundedRequest(Request):
 
         async def receive() -> Message:
             nonlocal received_bytes
-            message = await request.receive()
+            try:
+                async with asyncio.timeout(SILENT_CLIENT_S):
+                    message = await request.receive()
+            except TimeoutError:
+                raise HTTPException(408, "The body stopped coming before its end. Send it again.") from None
             received_bytes += len(message.get("body", b""))
             if received_bytes > limit_bytes:
                 raise too_large

@@ -9,7 +9,6 @@ from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
 from app.api.state import Service, service_of
-from app.core.errors import BusyError
 
 STALLED_FOR_S = 600
 
@@ -22,14 +21,13 @@ class Stream(Response):
     ) -> None:
         self._chunks = chunks
         self.status_code, self.media_type, self.background = 200, media_type, None
-        self.init_headers(headers)
+        self.init_headers({"X-Accel-Buffering": "no", **(headers or {})})  # or nginx spools it to disk
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         service = service_of(Request(scope))
-        if service.open_streams >= service.settings.max_open_streams:
-            raise BusyError(f"{service.open_streams} streams are open, the limit. Try again when some end.")
+        service.check_room_for_stream()
         service.open_streams += 1
-        client_left = asyncio.ensure_future(_disconnection(receive))
+        client_left = asyncio.ensure_future(disconnection(receive))
         try:
             await send({"type": "http.response.start", "status": 200, "headers": self.raw_headers})
             while scope["method"] != "HEAD" and not client_left.done():
@@ -55,6 +53,6 @@ def named(stem: str, extension: str) -> dict[str, str]:
     return {"Content-Disposition": f'inline; filename="{quote(stem, safe="")}.{extension}"'}
 
 
-async def _disconnection(receive: Receive) -> None:
+async def disconnection(receive: Receive) -> None:
     while (await receive())["type"] != "http.disconnect":
         pass

@@ -6,6 +6,7 @@ import sys
 from importlib.metadata import version
 
 from pydantic import ValidationError
+from pydantic_settings import SettingsError
 
 from app.cli import processes
 from app.core.errors import FlightloomError
@@ -20,6 +21,8 @@ def main() -> None:
     command = arguments.pop("command")
     try:
         settings = Settings()
+    except SettingsError as error:
+        sys.exit(f"flightloom: {error}")
     except ValidationError as error:
         faults = (f"FLIGHTLOOM_{fault['loc'][0]}".upper() + f": {fault['msg']}" for fault in error.errors())
         sys.exit(f"flightloom: {'; '.join(faults)}")
@@ -28,6 +31,14 @@ def main() -> None:
         command(settings, **arguments)
     except FlightloomError as error:
         sys.exit(f"flightloom: {error}")
+    except KeyboardInterrupt:
+        pass
+
+
+def _positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError("must be 1 or more")
+    return int(text)
 
 
 def _parser() -> argparse.ArgumentParser:
@@ -40,7 +51,7 @@ def _parser() -> argparse.ArgumentParser:
     serve = commands.add_parser("serve", help="start the API and a job worker")
     serve.add_argument("--host", default="127.0.0.1", help="any but loopback needs FLIGHTLOOM_API_KEY")
     serve.add_argument("--port", type=int, default=8000)
-    serve.add_argument("--workers", type=int, default=1, help="API processes (default: 1)")
+    serve.add_argument("--workers", type=_positive, default=1, help="API processes (default: 1)")
     serve.add_argument("--api-only", action="store_true", help="leave jobs to `flightloom worker`")
     serve.set_defaults(command=processes.serve)
 

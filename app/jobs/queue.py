@@ -2,7 +2,15 @@
 
 from collections.abc import Mapping
 
-from dbos import DBOS, DBOSClient, DBOSPortableJSONSerializer, WorkflowSerializationFormat
+import sqlalchemy as sa
+from dbos import (
+    DBOS,
+    DBOSClient,
+    DBOSPortableJSONSerializer,
+    EnqueueOptions,
+    WorkflowSerializationFormat,
+    WorkflowStatus,
+)
 
 from app.core.errors import BusyError, ConflictError
 from app.core.types import Schema
@@ -15,6 +23,7 @@ APPLICATION = "flightloom"
 APPLICATION_VERSION = "1"
 WORKFLOW = "run-job"
 JOBS_QUEUE, PARTS_QUEUE = "jobs", "parts"
+_UNDER_WAY = ("ENQUEUED", "PENDING")
 
 
 def migrate(store: Store) -> None:
@@ -38,28 +47,59 @@ class JobQueue:
     def submit(self, id: str, task: Task, request: Schema) -> None:
         """Queue a job. Submitting the same id and request again changes nothing."""
         jobs = self._store.jobs
-        if not jobs.find(id) and jobs.count(*OPEN_STATES) >= self._capacity:
-            raise BusyError(
-                f"{self._capacity} jobs are waiting, which is the limit. Try again when some end."
-            )
-        self.offer(task, {id: request})
-        job = jobs.get(id)
-        if job.task != name_of(task) or type(request).model_validate(job.request) != request:
+        with self._store.database.in_turn() as connection:
+            if self._add(connection, id, task, request, None):
+                if jobs.count_open(connection) > self._capacity:
+                    raise BusyError(
+                        f"{self._capacity} jobs are waiting, which is the limit. Try again when some end."
+                    )
+                return
+        if jobs.get(id).task != name_of(task) or type(request).model_validate(jobs.request_of(id)) != request:
             raise ConflictError("This Idempotency-Key was used for another request. Send a new key.")
 
     def offer(self, task: Task, requests: Mapping[str, Schema], parent_id: str | None = None) -> None:
         """Queue the requests whose ids are new, as jobs or as parts of one."""
         with self._store.database.engine.begin() as connection:
             for id, request in requests.items():
-                fields = request.model_dump(mode="json", by_alias=True)
-                if self._store.jobs.add(connection, id, name_of(task), fields, parent_id):
-                    self._client.enqueue_in_transaction(
-                        connection,
-                        {
-                            "workflow_name": WORKFLOW,
-                            "queue_name": PARTS_QUEUE if parent_id else JOBS_QUEUE,
-                            "app_version": APPLICATION_VERSION,
-                            "serialization_type": WorkflowSerializationFormat.PORTABLE,
-                        },
-                        id,
-                    )
+                self._add(connection, id, task, request, parent_id)
+
+    def claims(self) -> dict[str, str]:
+        """The worker that each job was handed to, for the jobs that it has not handed back."""
+        return {found.workflow_id: str(found.executor_id) for found in self._workflows(status="PENDING")}
+
+    def revoke(self, ids: list[str]) -> None:
+        """Delete workflows. `mend` queues again those whose jobs have not ended."""
+        if ids:
+            self._client.delete_workflows(ids)
+
+    def mend(self) -> None:
+        """Forget finished workflows, and queue again each open job that has none under way."""
+        open_ids, workflows = self._store.jobs.open_ids(), self._workflows()
+        under_way = {found.workflow_id for found in workflows if found.status in _UNDER_WAY}
+        self.revoke([found.workflow_id for found in workflows if found.workflow_id not in under_way])
+        for id in open_ids:
+            if id not in under_way and (job := self._store.jobs.find(id)) and job.state in OPEN_STATES:
+                with self._store.database.engine.begin() as connection:
+                    self._enqueue(connection, id, job.parent_id)
+
+    def _workflows(self, status: str | None = None) -> list[WorkflowStatus]:
+        return self._client.list_workflows(name=WORKFLOW, status=status, load_input=False, load_output=False)
+
+    def _add(
+        self, connection: sa.Connection, id: str, task: Task, request: Schema, parent_id: str | None
+    ) -> bool:
+        fields = request.model_dump(mode="json", by_alias=True)
+        if is_new := self._store.jobs.add(connection, id, name_of(task), fields, parent_id):
+            self._enqueue(connection, id, parent_id)
+        return is_new
+
+    def _enqueue(self, connection: sa.Connection, id: str, parent_id: str | None) -> None:
+        """A workflow has its job's id, so a job is never in the queue twice."""
+        options: EnqueueOptions = {
+            "workflow_id": id,
+            "workflow_name": WORKFLOW,
+            "queue_name": PARTS_QUEUE if parent_id else JOBS_QUEUE,
+            "app_version": APPLICATION_VERSION,
+            "serialization_type": WorkflowSerializationFormat.PORTABLE,
+        }
+        self._client.enqueue_in_transaction(connection, options, id)

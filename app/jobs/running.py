@@ -12,13 +12,13 @@ import sqlalchemy as sa
 import structlog
 
 from app.core.artefact import Artefact
-from app.core.errors import FlightloomError, JobEndedError, NotFoundError
+from app.core.errors import FlightloomError, JobEndedError
 from app.core.types import Json, Schema
 from app.jobs.queue import JobQueue
 from app.services.work import TASKS, Work
 from app.store import Store
 from app.store.jobs import OPEN_STATES
-from app.store.outages import explain, outlast_outages
+from app.store.outages import explain, is_database_down, outlast_outages
 
 MAX_ATTEMPTS = 3
 _REPORT_EVERY_S = 0.2
@@ -29,15 +29,21 @@ class Runner:
     def __init__(self, store: Store, queue: JobQueue) -> None:
         self._store = store
         self._queue = queue
+        self.in_hand: set[str] = set()  # running, or waiting here to
         self._running: set[str] = set()
         # Reruns go one at a time, so that a job that kills its worker takes no other down with it again.
         # Parts take turns apart from whole jobs, which wait for them.
         self._rerun_turn = {"job": threading.Lock(), "part": threading.Lock()}
 
     def run(self, job_id: str) -> None:
-        with structlog.contextvars.bound_contextvars(job_id=job_id):
-            outlast_outages(lambda: self._attempt(job_id))
-            outlast_outages(lambda: self._drop_parts(job_id))
+        self.in_hand.add(job_id)
+        try:
+            with structlog.contextvars.bound_contextvars(job_id=job_id):
+                outlast_outages(lambda: self._attempt(job_id))
+                if ":" not in job_id:
+                    outlast_outages(self._store.drop_parts)
+        finally:
+            self.in_hand.discard(job_id)
 
     def release(self) -> None:
         """Give back the running jobs, when the worker is asked to stop."""
@@ -48,7 +54,8 @@ class Runner:
         job = jobs.find(job_id)
         if job is None or job.state not in OPEN_STATES:
             return
-        if job.attempts >= MAX_ATTEMPTS and job.progress < 1:
+        # One that has stored its result gets more tries, so that it does not fail with a version made.
+        if job.attempts >= (MAX_ATTEMPTS if job.progress < 1 else 2 * MAX_ATTEMPTS):
             detail = (
                 f"The job's worker died or lost the database {job.attempts} times while running it. "
                 "It may need more memory than the worker has: try a smaller input."
@@ -69,9 +76,9 @@ class Runner:
             result = self._call(job)
         except JobEndedError:
             _log.info("job stopped", task=job.task)
-        except sa.exc.OperationalError:
-            raise
         except Exception as error:
+            if is_database_down(error):
+                raise
             problem = explain(error)
             _log.error("job failed", task=job.task, detail=str(error), exc_info=problem is None)
             problem = problem or FlightloomError(
@@ -84,17 +91,12 @@ class Runner:
 
     def _call(self, job: sa.Row) -> Json:
         task = TASKS[job.task]
-        request = get_type_hints(task)["request"].model_validate(job.request)
+        request = get_type_hints(task)["request"].model_validate(self._store.jobs.request_of(job.id))
         result = task(self._store, request, _JobWork(self._store, self._queue, job.id))
         if isinstance(result, Artefact):
             self._store.results.add(result, {}, id=job.id, job_id=job.id)
             return {}
         return result.model_dump(mode="json", by_alias=True)
-
-    def _drop_parts(self, job_id: str) -> None:
-        for part_id in self._store.jobs.drop_parts(job_id):
-            with suppress(NotFoundError):
-                self._store.results.delete(part_id)
 
 
 class _JobWork:
@@ -124,7 +126,7 @@ class _JobWork:
         for id, request in zip(ids, requests, strict=True):
             self.progress(0)
             if id in offered and outlast_outages(partial(self._done_elsewhere, id)):
-                yield self._store.results.load(id, lambda artefact: artefact)
+                yield self._store.results.read(id)
             else:
                 yield part(self._store, request, _PartWork(self))
 

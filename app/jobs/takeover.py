@@ -1,14 +1,14 @@
-"""Notice that a worker has gone, so that its jobs run elsewhere."""
+"""See that every open job is in the queue or in the hands of a living worker."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Container, Hashable
 
+from app.jobs.queue import JobQueue
 from app.store.database import Database
 from app.store.tables import workers
 
 BEAT_EVERY_S = 2.0
 SILENT_FOR_S = 20.0
-_LEFT = -1
 
 
 class Pulse:
@@ -18,7 +18,7 @@ class Pulse:
         self._database = database
         self._worker_id = worker_id
         self._recover = recover
-        self._first_seen_s: dict[tuple[str, int], float] = {}
+        self._first_seen_s: dict[Hashable, float] = {}
 
     def beat(self) -> None:
         insert = self._database.upsert(workers).values(id=self._worker_id, beats=0)
@@ -28,16 +28,29 @@ class Pulse:
 
     def leave(self) -> None:
         """Tell the others not to wait out the silence."""
-        self._database.change(workers.update().where(workers.c.id == self._worker_id).values(beats=_LEFT))
+        self._database.change(workers.delete().where(workers.c.id == self._worker_id))
 
-    def take_over_from_the_silent(self) -> None:
-        now_s = time.monotonic()
-        # Forgotten until the query returns: silence while the database is down proves nothing.
-        seen_s, self._first_seen_s = self._first_seen_s, {}
+    def look(self, queue: JobQueue, in_hand: Container[str]) -> None:
+        """Beat, and put back the jobs of workers that have gone, and those that the engine has dropped."""
+        # Forgotten until this look ends: silence while the database is down proves nothing.
+        earlier_s, self._first_seen_s = self._first_seen_s, {}
+        now_s, seen_s = time.monotonic(), {}
+
+        def has_lasted(sign: Hashable) -> bool:
+            seen_s[sign] = earlier_s.get(sign, now_s)
+            return now_s - seen_s[sign] > SILENT_FOR_S
+
         self.beat()
-        others = self._database.rows(workers.select().where(workers.c.id != self._worker_id))
-        self._first_seen_s = {(id, beats): seen_s.get((id, beats), now_s) for id, beats in others}
-        for (id, beats), since_s in self._first_seen_s.items():
-            if beats == _LEFT or now_s - since_s > SILENT_FOR_S:
-                self._recover([id])
+        claims = queue.claims()  # before the workers are read, since a worker beats before it claims
+        living = set()
+        for id, beats in self._database.rows(workers.select()):
+            if has_lasted((id, beats)):
                 self._database.change(workers.delete().where(workers.c.id == id, workers.c.beats == beats))
+            else:
+                living.add(id)
+        if gone := set(claims.values()) - living:
+            self._recover(sorted(gone))
+        mine = (id for id, worker_id in claims.items() if worker_id == self._worker_id)
+        queue.revoke([id for id in mine if id not in in_hand and has_lasted(id)])
+        queue.mend()
+        self._first_seen_s = seen_s

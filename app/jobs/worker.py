@@ -5,7 +5,7 @@ import os
 import pkgutil
 import signal
 import threading
-import time
+from collections.abc import Callable
 from typing import NoReturn
 
 import structlog
@@ -18,48 +18,46 @@ from app.jobs.takeover import BEAT_EVERY_S, Pulse
 from app.services import warm_up
 from app.settings import Settings
 from app.store import Store
+from app.store.outages import outlast_outages
 
 _JOBS_AT_ONCE = 2  # so that a long training does not hold up a short fit
 _POLL_EVERY_S = 0.05
-_SWEEP_EVERY_S = 600
 _log = structlog.get_logger()
 
 
-def run_worker(settings: Settings, worker_id: str) -> NoReturn:
-    """A worker that starts with the id of a dead one resumes its jobs at once."""
-    os.nice(5)  # requests come before jobs
-    stopping = threading.Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: stopping.set())
+def start_worker(settings: Settings, worker_id: str) -> Callable[[], NoReturn]:
+    """Start taking jobs, and return the loop to run. With a dead worker's id, it resumes that one's jobs."""
     for module in pkgutil.iter_modules(app.services.__path__, "app.services."):
         importlib.import_module(module.name)  # each registers its tasks
 
     store = Store(settings)
-    runner = Runner(store, queue.JobQueue(store, settings.max_queued_jobs))
-    pulse = Pulse(store.database, worker_id, DBOS.recover_workflows)
-    pulse.beat()
+    jobs = queue.JobQueue(store, settings.max_queued_jobs)
+    runner, pulse = Runner(store, jobs), Pulse(store.database, worker_id, DBOS.recover_workflows)
+    outlast_outages(pulse.beat)
+    stopping = threading.Event()
+    signal.signal(signal.SIGTERM, lambda *_: stopping.set())
     _launch(store, runner, worker_id)
     _log.info("worker started", worker_id=worker_id, pid=os.getpid())
 
     threading.Thread(target=warm_up.run, args=[warm_up.IN_WORKER, store], daemon=True).start()
+    threading.Thread(target=store.keep_sweeping, daemon=True).start()
 
-    next_sweep_s = 0.0
-    while not stopping.is_set():
+    def keep_working() -> NoReturn:
+        while not stopping.is_set():
+            try:
+                pulse.look(jobs, runner.in_hand)
+                if settings.worker_pulse_file:
+                    settings.worker_pulse_file.touch()
+            except Exception as error:
+                _log.warning("upkeep failed, and will be tried again", detail=str(error))
+            stopping.wait(BEAT_EVERY_S)
         try:
-            pulse.take_over_from_the_silent()
-            if settings.worker_pulse_file:
-                settings.worker_pulse_file.touch()
-            if time.monotonic() >= next_sweep_s:
-                next_sweep_s = time.monotonic() + _SWEEP_EVERY_S
-                store.sweep()
-        except Exception as error:
-            _log.warning("upkeep failed, and will be tried again", detail=str(error))
-        stopping.wait(BEAT_EVERY_S)
-    try:
-        runner.release()
-        pulse.leave()
-    finally:
-        os._exit(0)  # without waiting for the jobs' threads: another worker reruns them
+            runner.release()
+            pulse.leave()
+        finally:
+            os._exit(0)  # without waiting for the jobs' threads: another worker reruns them
+
+    return keep_working
 
 
 def _launch(store: Store, runner: Runner, worker_id: str) -> None:

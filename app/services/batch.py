@@ -96,8 +96,7 @@ def prepare_job(
         read = read_flights(source, reading)
         _check_count(len(read.flights))
         source, skipped = job_id, read.skipped
-        if not store.datasets.find(job_id):
-            store.datasets.add(read.flights.to_artefact(), read.report.model_dump(), id=job_id)
+        store.datasets.add(read.flights.to_artefact(), read.report.model_dump(), id=job_id, retry_key=job_id)
     return BatchJob(dataset=source, aircraft=reading.aircraft, options=options, skipped=skipped)
 
 

@@ -31,10 +31,12 @@ class DatasetInfo(ReadReport, ItemInfo):
     """Its flights were simulated, as the demo's are."""
 
 
-def import_dataset(store: Store, path: Path, options: ReadOptions, name: str | None = None) -> DatasetInfo:
+def import_dataset(
+    store: Store, path: Path, options: ReadOptions, name: str | None = None, retry_key: str | None = None
+) -> DatasetInfo:
     reading = read_flights(path, options)
     description = reading.report.model_dump() | {"name": name, "simulated": is_simulated(reading.flights)}
-    return DatasetInfo.of(store.datasets.add(reading.flights.to_artefact(), description))
+    return DatasetInfo.of(store.datasets.add(reading.flights.to_artefact(), description, retry_key=retry_key))
 
 
 def add_dataset(

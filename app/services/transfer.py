@@ -40,7 +40,12 @@ def export_version(versions: Versions, record: Record) -> bytes:
 
 
 def import_version(
-    versions: Versions, name: str, path: Path, info: type[VersionInfo], parse: Callable[[Artefact], object]
+    versions: Versions,
+    name: str,
+    path: Path,
+    info: type[VersionInfo],
+    parse: Callable[[Artefact], object],
+    retry_key: str | None = None,
 ) -> Record:
     """Add an exported file as the next version of `name`, once all of it has proved usable."""
     try:
@@ -61,7 +66,7 @@ def import_version(
     except ValidationError as error:
         raise InvalidInputError(f"The description is malformed ({error!s:.200}). Export it again.") from error
     read_artefact(content, parse)
-    return versions.add(name, content, manifest.description)
+    return versions.add(name, content, manifest.description, retry_key=retry_key)
 
 
 def _read(archive: zipfile.ZipFile, member: str) -> bytes:

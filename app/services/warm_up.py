@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 import structlog
+from numba.core.event import install_recorder
 
 from app.services import (
     datasets,
@@ -21,7 +22,6 @@ from app.store import Store
 BEFORE_READY: list[Callable[[Store], object]] = [
     flows.warm_up_sampling,
     outputs.warm_up_curves,
-    scores.warm_up,
     weather.warm_up,
     estimates.warm_up,
 ]
@@ -30,6 +30,7 @@ BEFORE_READY: list[Callable[[Store], object]] = [
 AFTER_READY: list[Callable[[Store], object]] = [
     outputs.warm_up_formats,
     datasets.warm_up,
+    scores.warm_up,
     estimators.warm_up,
     go_around_cost.warm_up,
 ]
@@ -41,9 +42,12 @@ IN_WORKER: list[Callable[[Store], object]] = [
 ]
 
 
-def run(steps: list[Callable[[Store], object]], store: Store) -> None:
-    for step in steps:
-        try:
-            step(store)
-        except Exception:
-            structlog.get_logger().exception("a warm-up failed, so the first call that needs it will be slow")
+def run(steps: list[Callable[[Store], object]], store: Store) -> bool:
+    """Whether anything had to be compiled, and was not just loaded from the cache."""
+    with install_recorder("numba:compile") as compilations:
+        for step in steps:
+            try:
+                step(store)
+            except Exception:
+                structlog.get_logger().exception("a warm-up failed, so the first call that needs it is slow")
+    return bool(compilations.buffer)

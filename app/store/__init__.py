@@ -2,18 +2,26 @@
 
 import shutil
 import time
+from contextlib import suppress
+from typing import NoReturn
+
+import sqlalchemy as sa
+import structlog
 
 from app.settings import Settings
+from app.store import tables
 from app.store.database import Database
 from app.store.files import Bucket, Folder
 from app.store.items import Items
-from app.store.jobs import Jobs
+from app.store.jobs import IS_SPENT_RESULT, Jobs
 from app.store.records import Record, Records
+from app.store.reserve import Reserve
 from app.store.versions import Versions
 
 __all__ = ["Record", "Store"]
 
-_SCRATCH_LIFE_S = 24 * 3600
+_SCRATCH_LIFE_S = 3600  # since its last write
+_SWEEP_EVERY_S = 600
 
 
 class Store:
@@ -24,10 +32,11 @@ class Store:
         for path in (self.scratch, self.cache):
             path.mkdir(parents=True, exist_ok=True)
 
-        url = settings.database_url
-        self.database = Database(url.get_secret_value() if url else f"sqlite:///{folder / 'flightloom.db'}")
+        url, sqlite = settings.database_url, sa.URL.create("sqlite", database=str(folder / "flightloom.db"))
+        self.database = Database(url.get_secret_value() if url else sqlite)
         files = Bucket(settings.artefact_url) if settings.artefact_url else Folder(folder / "artefacts")
-        self._records = Records(self.database, files, self.scratch)
+        self.reserve = Reserve(folder / "reserve")
+        self._records = Records(self.database, files, self.scratch, self.reserve)
 
         self.datasets = Items(self._records, "dataset")
         self.weather = Items(self._records, "weather file")
@@ -36,9 +45,25 @@ class Store:
         self.estimators = Versions(self._records, "estimator")
         self.jobs = Jobs(self.database)
 
+    def drop_parts(self) -> None:
+        """Delete the parts of the jobs that have ended, and what was stored under their ids."""
+        self.jobs.drop_parts()
+        self._records.remove(tables.items, IS_SPENT_RESULT)
+
     def sweep(self) -> None:
         """Delete what a killed process left behind."""
-        self._records.sweep()
         for path in self.scratch.iterdir():
-            if path.stat().st_mtime < time.time() - _SCRATCH_LIFE_S:
-                shutil.rmtree(path) if path.is_dir() else path.unlink()
+            with suppress(FileNotFoundError):
+                if path.stat().st_mtime < time.time() - _SCRATCH_LIFE_S:
+                    shutil.rmtree(path) if path.is_dir() else path.unlink()
+        self.drop_parts()
+        self._records.sweep()
+        self.reserve.refill()
+
+    def keep_sweeping(self) -> NoReturn:
+        while True:
+            try:
+                self.sweep()
+            except Exception as error:
+                structlog.get_logger().warning("a sweep failed, and will be tried again", detail=str(error))
+            time.sleep(_SWEEP_EVERY_S)

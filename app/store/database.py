@@ -3,9 +3,8 @@
 import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext, suppress
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import orjson
@@ -13,24 +12,27 @@ import sqlalchemy as sa
 from filelock import FileLock
 from sqlalchemy.dialects import postgresql, sqlite
 
-_MIGRATION_LOCK = 0x466C6F6F6D  # any number that no other application on the server locks
+from app.core.errors import InvalidInputError
+
+_TURN_LOCK = 0x466C6F6F6D  # any number that no other application on the server locks
 _BUSY_TIMEOUT_S = 30
 
 
 class Database:
-    def __init__(self, url: str) -> None:
-        self.url = sa.make_url(url)
+    def __init__(self, url: str | sa.URL) -> None:
+        self.url = _checked(url)
         self.is_sqlite = self.url.get_backend_name() == "sqlite"
         if self.is_sqlite:
             connect_args: dict[str, Any] = {"timeout": _BUSY_TIMEOUT_S, "isolation_level": "IMMEDIATE"}
         else:
             self.url = self.url.set(drivername="postgresql+psycopg")
-            connect_args = {"connect_timeout": 5}
+            connect_args = {"connect_timeout": 5, "keepalives_idle": 15, "tcp_user_timeout": 30_000}
         self.engine = sa.create_engine(
             self.url,
             connect_args=connect_args,
             pool_pre_ping=not self.is_sqlite,
             max_overflow=15,
+            hide_parameters=True,
             json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
             json_deserializer=orjson.loads,
         )
@@ -43,9 +45,23 @@ class Database:
 
         config = Config()
         config.set_main_option("script_location", "app.store:migrations")
-        with self._alone() as connection:
-            config.attributes["connection"] = connection
-            command.upgrade(config, "head")
+        with FileLock(f"{self.url.database}.lock") if self.is_sqlite else nullcontext():
+            if self.is_sqlite:
+                with self.engine.connect() as connection:
+                    connection.exec_driver_sql("PRAGMA journal_mode=WAL")
+            with self.in_turn() as connection:
+                config.attributes["connection"] = connection
+                command.upgrade(config, "head")
+
+    @contextmanager
+    def in_turn(self) -> Iterator[sa.Connection]:
+        """A transaction that never overlaps another of its kind, in any process."""
+        with self.engine.begin() as connection:
+            if self.is_sqlite:
+                connection.exec_driver_sql("BEGIN IMMEDIATE")
+            else:
+                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_TURN_LOCK)))
+            yield connection
 
     def rows(self, query: sa.Select) -> list[sa.Row]:
         with self.engine.connect() as connection:
@@ -81,14 +97,16 @@ class Database:
     def _watcher(self) -> sqlite3.Connection:
         return sqlite3.connect(str(self.url.database), timeout=_BUSY_TIMEOUT_S, check_same_thread=False)
 
-    @contextmanager
-    def _alone(self) -> Iterator[sa.Connection]:
-        if self.is_sqlite:
-            with FileLock(Path(f"{self.url.database}.lock")), self.engine.begin() as connection:
-                connection.exec_driver_sql("PRAGMA journal_mode=WAL")
-                connection.exec_driver_sql("BEGIN IMMEDIATE")  # the driver would commit each DDL statement
-                yield connection
-        else:
-            with self.engine.begin() as connection:
-                connection.execute(sa.select(sa.func.pg_advisory_xact_lock(_MIGRATION_LOCK)))
-                yield connection
+
+def _checked(text: str | sa.URL) -> sa.URL:
+    """The refusal quotes nothing, since any part of a mistyped URL may be its password."""
+    with suppress(sa.exc.ArgumentError, ValueError):
+        url = sa.make_url(text)
+        if url.get_backend_name() in ("postgresql", "postgres") and "@" not in f"{url.host}{url.database}":
+            return url
+        if url.get_backend_name() == "sqlite" and url.database not in (None, "", ":memory:"):
+            return url
+    raise InvalidInputError(
+        "FLIGHTLOOM_DATABASE_URL must be postgresql://user:password@host/name or sqlite:///path. "
+        "Percent-encode any @ or / in the password."
+    )

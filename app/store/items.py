@@ -6,7 +6,7 @@ from collections.abc import Callable
 from app.core.artefact import Artefact
 from app.core.errors import NotFoundError
 from app.core.types import Json
-from app.store.codec import Parsed
+from app.store.codec import Parsed, read_artefact
 from app.store.records import Record, Records
 from app.store.tables import items
 
@@ -18,11 +18,17 @@ class Items:
         self._all = items.select().where(items.c.kind == kind)
 
     def add(
-        self, artefact: Artefact, description: Json, *, id: str | None = None, job_id: str | None = None
+        self,
+        artefact: Artefact,
+        description: Json,
+        *,
+        id: str | None = None,
+        job_id: str | None = None,
+        retry_key: str | None = None,
     ) -> Record:
         """Store an item under a fresh id, unless given one. A job names itself, so that a rerun adds none."""
         identity = {"kind": self._kind, "id": id or secrets.token_hex(8)}
-        return self._records.add(items, lambda _: identity, artefact, description, job_id)
+        return self._records.add(items, lambda _: identity, artefact, description, job_id, retry_key)
 
     def find(self, id: str) -> Record | None:
         row = self._records.database.row(self._all.where(items.c.id == id))
@@ -35,6 +41,10 @@ class Items:
 
     def load(self, id: str, parse: Callable[[Artefact], Parsed]) -> Parsed:
         return self._records.load(self.get(id), parse)
+
+    def read(self, id: str) -> Artefact:
+        """An artefact that is needed once, and so stays out of the cache."""
+        return read_artefact(self._records.content(self.get(id)), lambda artefact: artefact)
 
     def page(self, limit: int, offset: int) -> tuple[list[Record], int]:
         newest_first = self._all.order_by(items.c.created_epoch_s.desc(), items.c.id)

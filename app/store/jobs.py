@@ -2,17 +2,28 @@
 
 import time
 from collections.abc import Sequence
+from typing import Literal, get_args
 
 import sqlalchemy as sa
 
 from app.core.errors import NotFoundError
 from app.core.types import Json
 from app.store.database import Database
-from app.store.tables import jobs
+from app.store.tables import items, jobs
 
+State = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 OPEN_STATES = ("queued", "running")
 _IS_OPEN = jobs.c.state.in_(OPEN_STATES)
 _IS_WHOLE = jobs.c.parent_id.is_(None)  # and not a part of another job
+# A request may hold many MB of flights, and a job is polled many times a second.
+_STATUS = sa.select(*(column for column in jobs.c if column is not jobs.c.request))
+
+# What a job stores for its own use has an id that starts with the job's and a colon.
+IS_SPENT_RESULT = sa.and_(
+    items.c.kind == "job result",
+    items.c.id.contains(":"),
+    ~sa.exists().where(_IS_OPEN, _IS_WHOLE, items.c.id.startswith(jobs.c.id + ":")).correlate(items),
+)
 
 
 class Jobs:
@@ -30,19 +41,33 @@ class Jobs:
         return connection.scalar(insert.on_conflict_do_nothing().returning(jobs.c.id)) is not None
 
     def find(self, id: str) -> sa.Row | None:
-        return self._database.row(jobs.select().where(jobs.c.id == id))
+        return self._database.row(_STATUS.where(jobs.c.id == id))
 
     def get(self, id: str) -> sa.Row:
         if job := self.find(id):
             return job
         raise NotFoundError(f"There is no job with the id {id!r}. GET /v1/jobs lists them.")
 
+    def request_of(self, id: str) -> Json | None:
+        row = self._database.row(sa.select(jobs.c.request).where(jobs.c.id == id))
+        return row.request if row else None
+
+    def open_ids(self) -> list[str]:
+        """The jobs and parts that have not ended, oldest first."""
+        query = sa.select(jobs.c.id).where(_IS_OPEN).order_by(jobs.c.created_epoch_s)
+        return [row.id for row in self._database.rows(query)]
+
     def page(self, limit: int, offset: int) -> tuple[list[sa.Row], int]:
-        newest_first = jobs.select().where(_IS_WHOLE).order_by(jobs.c.created_epoch_s.desc(), jobs.c.id)
+        newest_first = _STATUS.where(_IS_WHOLE).order_by(jobs.c.created_epoch_s.desc(), jobs.c.id)
         return self._database.page(newest_first, limit, offset)
 
-    def count(self, *states: str) -> int:
-        return self._database.count(sa.select(jobs.c.id).where(_IS_WHOLE, jobs.c.state.in_(states)))
+    def counts(self) -> dict[str, int]:
+        """How many jobs are in each state."""
+        query = sa.select(jobs.c.state, sa.func.count()).where(_IS_WHOLE).group_by(jobs.c.state)
+        return dict.fromkeys(get_args(State), 0) | {row[0]: row[1] for row in self._database.rows(query)}
+
+    def count_open(self, connection: sa.Connection) -> int:
+        return connection.execute(sa.select(sa.func.count()).where(_IS_WHOLE, _IS_OPEN)).scalar_one()
 
     def start(self, id: str) -> bool:
         return self._update(id, _IS_OPEN, state="running", attempts=jobs.c.attempts + 1)
@@ -54,30 +79,32 @@ class Jobs:
         return self._update(id, jobs.c.state == "running", progress=progress)
 
     def succeed(self, id: str, result: Json) -> None:
-        self._update(id, _IS_OPEN, state="succeeded", progress=1.0, result=result)
+        self._end(id, _IS_OPEN, "succeeded", progress=1.0, result=result)
 
     def fail(self, id: str, code: str, detail: str) -> None:
-        self._update(id, _IS_OPEN, state="failed", error={"code": code, "detail": detail})
+        self._end(id, _IS_OPEN, "failed", error={"code": code, "detail": detail})
 
     def cancel(self, id: str) -> None:
         """Cancel a job, unless it has ended or has stored its result."""
-        self._update(id, _IS_OPEN & (jobs.c.progress < 1), state="cancelled")
+        self._end(id, _IS_OPEN & (jobs.c.progress < 1), "cancelled")
 
     def withdraw(self, id: str) -> bool:
         """Cancel a job only if no worker has started it."""
-        return self._update(id, jobs.c.state == "queued", state="cancelled")
+        return self._end(id, jobs.c.state == "queued", "cancelled")
 
     def release(self, ids: Sequence[str]) -> None:
         """Put running jobs back, without holding the attempt against them."""
         for id in ids:
             self._update(id, jobs.c.state == "running", state="queued", attempts=jobs.c.attempts - 1)
 
-    def drop_parts(self, parent_id: str) -> list[str]:
-        """Forget a job's parts, and return their ids."""
-        with self._database.engine.begin() as connection:
-            return list(
-                connection.scalars(jobs.delete().where(jobs.c.parent_id == parent_id).returning(jobs.c.id))
-            )
+    def drop_parts(self) -> None:
+        """Forget the parts of every job that has ended."""
+        parent = jobs.alias()
+        has_open_parent = sa.exists().where(parent.c.id == jobs.c.parent_id, parent.c.state.in_(OPEN_STATES))
+        self._database.change(jobs.delete().where(~_IS_WHOLE, ~has_open_parent))
+
+    def _end(self, id: str, condition: sa.ColumnElement[bool], state: State, **values: object) -> bool:
+        return self._update(id, condition, state=state, finished_epoch_s=time.time(), **values)
 
     def _update(self, id: str, condition: sa.ColumnElement[bool], **values: object) -> bool:
         return self._database.change(jobs.update().where(jobs.c.id == id, condition).values(**values)) > 0

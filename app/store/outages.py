@@ -14,7 +14,7 @@ from app.core.errors import DiskFullError, FlightloomError, UnavailableError
 
 # Libraries wrap the system's error in their own, and keep only its text.
 _NO_ROOM = (os.strerror(errno.ENOSPC), os.strerror(errno.EDQUOT), "database or disk is full")
-_DATABASE_DOWN = (
+DATABASE_DOWN = (
     sa.exc.OperationalError,
     sa.exc.InterfaceError,
     sa.exc.TimeoutError,
@@ -30,9 +30,13 @@ def explain(error: BaseException) -> FlightloomError | None:
         return error
     if any(text in str(getattr(error, "orig", error)) for text in _NO_ROOM):
         return DiskFullError("The server's disk is full. Delete what you no longer need, then try again.")
-    if isinstance(error, _DATABASE_DOWN):
+    if isinstance(error, DATABASE_DOWN):
         return UnavailableError("The database does not answer. Try again shortly.")
     return None
+
+
+def is_database_down(error: BaseException) -> bool:
+    return isinstance(error, DATABASE_DOWN) and not isinstance(explain(error), DiskFullError)
 
 
 def outlast_outages(action: Callable[[], Value]) -> Value:
@@ -40,6 +44,6 @@ def outlast_outages(action: Callable[[], Value]) -> Value:
     while True:
         try:
             return action()
-        except _DATABASE_DOWN as error:
+        except DATABASE_DOWN as error:
             structlog.get_logger().warning("waiting for the database", detail=str(explain(error)))
             time.sleep(1)

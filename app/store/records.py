@@ -12,17 +12,25 @@ from pathlib import Path
 from typing import Any
 
 import sqlalchemy as sa
-from cachetools import LRUCache
+from cachetools import LRUCache, cached
 
 from app.core.artefact import Artefact
-from app.core.errors import CorruptArtefactError, JobEndedError, NotFoundError, UnavailableError
+from app.core.errors import (
+    ConflictError,
+    CorruptArtefactError,
+    JobEndedError,
+    NotFoundError,
+    UnavailableError,
+)
 from app.core.types import Json
 from app.store import tables
 from app.store.codec import Parsed, read_artefact, write_artefact
 from app.store.database import Database
 from app.store.files import Files
+from app.store.reserve import Reserve
 
 _CACHE_BYTES = 256 * 2**20
+_LEAST_PARSED_BYTES = 2**20  # a small model takes far more memory than its file
 _LOOSE_FOR_S = 6 * 3600  # far longer than any write takes
 
 
@@ -57,12 +65,19 @@ class Record:
 
 
 class Records:
-    def __init__(self, database: Database, files: Files, scratch: Path) -> None:
+    def __init__(self, database: Database, files: Files, scratch: Path, reserve: Reserve) -> None:
         self.database = database
         self._files = files
         self._scratch = scratch
-        self._parsed: LRUCache[Any, tuple[Any, int]] = LRUCache(_CACHE_BYTES, lambda entry: entry[1])
-        self._parsed_lock = threading.Lock()
+        self._reserve = reserve
+        # One that is too large for the cache has it to itself, and is not parsed again for each request.
+        self._parsed: LRUCache[Any, tuple[Any, int]] = LRUCache(
+            _CACHE_BYTES, lambda entry: min(max(entry[1], _LEAST_PARSED_BYTES), _CACHE_BYTES)
+        )
+        # Callers that want the same artefact wait for the first one's parse.
+        self._parse_once = cached(self._parsed, _cache_key, condition=threading.Condition())(
+            lambda record, parse: (read_artefact(self.content(record), parse), record.size_bytes)
+        )
 
     def add(
         self,
@@ -71,28 +86,44 @@ class Records:
         content: Artefact | bytes,
         description: Json,
         job_id: str | None,
+        retry_key: str | None,
     ) -> Record:
-        """Store a record. A job gets one only while it runs, and the same one if it runs again."""
-        if job_id and (made := self.database.row(table.select().where(table.c.job_id == job_id))):
-            return Record.of(made)
-        key = f"{uuid.uuid4().hex}.safetensors"
-        self.database.change(tables.loose_files.insert().values(file_key=key, since_epoch_s=time.time()))
-        values = self._write(key, content) | {"description": description, "job_id": job_id}
-        with self.database.engine.begin() as connection:
-            if job_id:
-                _pass_point_of_no_return(connection, job_id)
-            values |= identify(connection) | {"created_epoch_s": time.time()}
-            connection.execute(tables.loose_files.delete().where(tables.loose_files.c.file_key == key))
-            return Record.of(connection.execute(table.insert().values(values).returning(table)).one())
+        """Store a record. A job gets one only while it runs. A second try of either gets the first's."""
+        made_by = job_id or retry_key
+        if job_id and (made := self._made_by(table, job_id)):
+            return made
+        key, loose = f"{uuid.uuid4().hex}.safetensors", tables.loose_files
+        self.database.change(loose.insert().values(file_key=key, since_epoch_s=time.time()))
+        values = self._write(key, content) | {"description": description, "made_by": made_by}
+        try:
+            with self.database.engine.begin() as connection:
+                if job_id:
+                    _pass_point_of_no_return(connection, job_id)
+                values |= identify(connection) | {"created_epoch_s": time.time()}
+                connection.execute(loose.delete().where(loose.c.file_key == key))
+                return Record.of(connection.execute(table.insert().values(values).returning(table)).one())
+        except (JobEndedError, sa.exc.IntegrityError):
+            self._discard(key)
+            if not (made_by and (made := self._made_by(table, made_by))):
+                raise
+        if retry_key and made.sha256 != values["sha256"]:
+            raise ConflictError("This Idempotency-Key was used for another file. Send a new key.")
+        return made
 
     def remove(self, table: sa.Table, *where: sa.ColumnElement[bool]) -> int:
         """Delete records, rows first, and return how many there were."""
-        with self.database.engine.begin() as connection:
-            keys = list(connection.scalars(table.delete().where(*where).returning(table.c.file_key)))
+
+        def unlist() -> list[str]:
+            with self.database.engine.begin() as connection:
+                keys = list(connection.scalars(table.delete().where(*where).returning(table.c.file_key)))
+                for key in keys:
+                    connection.execute(tables.loose_files.insert().values(file_key=key, since_epoch_s=0.0))
+            return keys
+
+        keys = self._reserve.lend_to(unlist)
+        with suppress(UnavailableError, OSError, sa.exc.OperationalError):  # the next sweep gets them
             for key in keys:
-                connection.execute(tables.loose_files.insert().values(file_key=key, since_epoch_s=0.0))
-        with suppress(UnavailableError):  # the next sweep gets them
-            self.sweep()
+                self._discard(key)
         return len(keys)
 
     def content(self, record: Record) -> bytes:
@@ -112,18 +143,10 @@ class Records:
 
     def load(self, record: Record, parse: Callable[[Artefact], Parsed]) -> Parsed:
         """Parse the artefact, or reuse a recent result. Callers share it, so they must not change it."""
-        with self._parsed_lock:
-            if entry := self._parsed.get((record.file_key, parse)):
-                return entry[0]
-        parsed = read_artefact(self.content(record), parse)
-        if record.size_bytes <= _CACHE_BYTES:
-            with self._parsed_lock:
-                self._parsed[record.file_key, parse] = parsed, record.size_bytes
-        return parsed
+        return self._parse_once(record, parse)[0]
 
     def is_loaded(self, record: Record, parse: Callable[[Artefact], object]) -> bool:
-        with self._parsed_lock:
-            return (record.file_key, parse) in self._parsed
+        return _cache_key(record, parse) in self._parsed
 
     def sweep(self) -> None:
         """Delete the files that a deletion, or a write that was cut short, left behind."""
@@ -131,8 +154,15 @@ class Records:
         for row in self.database.rows(
             loose.select().where(loose.c.since_epoch_s < time.time() - _LOOSE_FOR_S)
         ):
-            self._files.delete(row.file_key)
-            self.database.change(loose.delete().where(loose.c.file_key == row.file_key))
+            self._discard(row.file_key)
+
+    def _discard(self, key: str) -> None:
+        self._files.delete(key)
+        self.database.change(tables.loose_files.delete().where(tables.loose_files.c.file_key == key))
+
+    def _made_by(self, table: sa.Table, maker: str) -> Record | None:
+        row = self.database.row(table.select().where(table.c.made_by == maker))
+        return Record.of(row) if row else None
 
     def _write(self, key: str, content: Artefact | bytes) -> Json:
         path = self._scratch / key
@@ -158,6 +188,10 @@ def _pass_point_of_no_return(connection: sa.Connection, job_id: str) -> None:
     running = jobs.update().where(jobs.c.id == job_id, jobs.c.state == "running")
     if not connection.execute(running.values(progress=1.0)).rowcount:
         raise JobEndedError
+
+
+def _cache_key(record: Record, parse: object) -> tuple[str, object]:
+    return record.file_key, parse
 
 
 def _name(record: Record) -> str:

@@ -12,8 +12,8 @@ def _record_columns() -> list[sa.Column]:
         sa.Column("file_key", sa.String, nullable=False),
         sa.Column("sha256", sa.String, nullable=False),
         sa.Column("size_bytes", sa.BigInteger, nullable=False),
-        # A job that runs twice finds its first record here and makes no second one.
-        sa.Column("job_id", sa.String, unique=True),
+        # The job or the retry key that made it: a second try finds the record, and makes no other.
+        sa.Column("made_by", sa.String, unique=True),
     ]
 
 
@@ -66,6 +66,7 @@ jobs = sa.Table(
     sa.Column("result", sa.JSON),
     sa.Column("error", sa.JSON),
     sa.Column("created_epoch_s", sa.Double, nullable=False),
+    sa.Column("finished_epoch_s", sa.Double),
 )
 
 workers = sa.Table(

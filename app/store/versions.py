@@ -21,7 +21,13 @@ class Versions:
         self._get_at_revision = lru_cache(256)(lambda name, version, _revision: self._query(name, version))
 
     def add(
-        self, name: str, content: Artefact | bytes, description: Json, *, job_id: str | None = None
+        self,
+        name: str,
+        content: Artefact | bytes,
+        description: Json,
+        *,
+        job_id: str | None = None,
+        retry_key: str | None = None,
     ) -> Record:
         """Store the next version of a name. A job names itself, so that a rerun adds none."""
 
@@ -33,7 +39,7 @@ class Versions:
             version = connection.scalar(count.returning(version_counters.c.last))
             return {"kind": self.kind, "name": name, "version": version}
 
-        return self._records.add(versions, next_number, content, description, job_id)
+        return self._records.add(versions, next_number, content, description, job_id, retry_key)
 
     def get(self, name: str, version: int | None = None) -> Record:
         """One version, by default the latest."""

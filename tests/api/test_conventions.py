@@ -3,6 +3,7 @@
 import io
 import json
 import zipfile
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
@@ -15,6 +16,7 @@ def test_unknown_names_are_refused(server):
     assert "'count'" in server.refusal("GET", "/v1/flows/demo/samples?count=3")
     assert "methd: unknown field" in server.refusal("POST", "/v1/flows/a/versions", json=FIT | {"methd": 1})
     assert "/docs" in server.refusal("GET", "/v1/nothing", 404)
+    assert "/docs" in server.refusal("GET", "/v1/flows/", 404)
     assert "/docs" in server.refusal("PUT", "/v1/flows", 405)
 
 
@@ -50,6 +52,18 @@ def test_a_retry_with_a_key_is_the_same_job(server):
     assert first.headers["location"] == f"/v1/jobs/{again['id']}"
     assert server.call("GET", "/v1/flows/retried") == {"name": "retried", "latest_version": 1, "versions": 1}
     assert "Idempotency-Key" in server.refusal("POST", path, 409, json=FIT | {"seed": 9}, headers=key)
+
+
+@pytest.mark.parametrize("path", ["/v1/datasets", "/v1/flows/keyed/imports", "/v1/estimates/batch/jobs"])
+def test_retries_of_a_file_at_the_same_moment_store_it_once(server, path):
+    exports = [f"/v1/flows/{name}/versions/1/export" for name in ("demo", "demo-departures")]
+    sources = exports if "imports" in path else [f"{DEMO_CSV}&n=1", f"{DEMO_CSV}&n=2"]
+    file, other = (server.http.get(source).content for source in sources)
+    key = {"Idempotency-Key": "retry-2"}
+    with ThreadPoolExecutor(4) as pool:
+        replies = pool.map(lambda _: server.call("POST", path, content=file, headers=key), range(4))
+    assert len({(reply.get("id"), reply.get("version")) for reply in replies}) == 1
+    assert "Idempotency-Key" in server.refusal("POST", path, 409, content=other, headers=key)
 
 
 def test_a_cancelled_fit_leaves_no_version(server):

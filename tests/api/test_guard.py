@@ -15,6 +15,7 @@ from tests.server import Process, Server
         {"Origin": "http://127.0.0.1:1"},
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
+        {"X-Forwarded-For": "192.0.2.1"},
     ],
 )
 def test_without_a_key_a_web_page_cannot_drive_the_server(server, headers):
@@ -50,6 +51,10 @@ def test_keys_and_limits(tmp_path, database):
         ]
         assert [status("DELETE", "/v1/flows/a", key) for key in (None, "read", "full")] == [401, 403, 404]
         assert [status("POST", path, "read") for path in ("/v1/scores", "/v1/datasets")] == [422, 403]
+        for path in ("/v1/estimates/batch", "/v1/estimates/go-around", "/v1/predictions/batch"):
+            assert [status("POST", path, "read"), status("POST", f"{path}/jobs", "read")] == [422, 403]
+        proxied = {"Host": "loom.example", "Origin": "https://loom.example", "X-Forwarded-For": "192.0.2.1"}
+        assert server.call("GET", "/v1/flows", headers=proxied)["total"] == 0
         assert [status("GET", path) for path in ("/readyz", "/docs", "/metrics")] == [200, 200, 401]
         assert server.call("GET", "/openapi.json")["security"] == [{"key": []}]
 

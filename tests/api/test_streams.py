@@ -28,7 +28,9 @@ def test_streams_are_limited_and_a_client_that_leaves_frees_its_place(own_server
         for _ in range(3):
             assert streams.enter_context(own_server.http.stream("GET", ENDLESS)).status_code == 200
         assert "streams are open" in own_server.refusal("GET", ENDLESS, 429)
-    eventually(lambda: "flightloom_requests_in_flight 1.0" in own_server.http.get("/metrics").text)
+        assert own_server.refusal("POST", "/v1/estimates/batch", 429, content=b"refused before it is read")
+        assert own_server.call("GET", "/v1/flows/copy/samples?n=1")["features"]
+    eventually(lambda: own_server.in_flight() == 0)
     assert own_server.http.get(LONG).status_code == 200
 
 

@@ -2,14 +2,16 @@
 
 import errno
 import os
+import sqlite3
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 
 from app.core.artefact import Artefact
 from app.core.errors import BusyError, ConflictError, InvalidInputError
 from app.core.types import Schema
-from app.jobs import takeover
 from app.jobs.queue import JobQueue
 from app.jobs.running import MAX_ATTEMPTS, Runner
 from app.services.work import TASKS
@@ -49,6 +51,7 @@ def run(store, queue, monkeypatch):
 def test_a_result_is_kept(run):
     job = run(lambda work: Number(value=3))
     assert (job.state, job.progress, job.result) == ("succeeded", 1, {"value": 3})
+    assert job.finished_epoch_s >= job.created_epoch_s
 
 
 @pytest.mark.parametrize(
@@ -56,6 +59,7 @@ def test_a_result_is_kept(run):
     [
         (InvalidInputError("Too few flights."), "invalid-input", "Too few flights."),
         (OSError(errno.ENOSPC, os.strerror(errno.ENOSPC)), "disk-full", "disk is full"),
+        (sa.exc.OperationalError("", (), sqlite3.Error("database or disk is full")), "disk-full", "is full"),
         (KeyError("secret"), "internal", "under job_id job"),
     ],
 )
@@ -113,26 +117,37 @@ def test_submitting_is_idempotent_and_bounded(store, queue, monkeypatch):
     monkeypatch.setitem(TASKS, "nothing", task := lambda store, request, work: Number())
     for id in ("a", "b", "a"):
         queue.submit(id, task, Number(value=1))
-    assert store.jobs.count("queued") == 2
+    assert store.jobs.counts()["queued"] == 2
     with pytest.raises(ConflictError):
         queue.submit("a", task, Number(value=2))
     with pytest.raises(BusyError):
         queue.submit("c", task, Number())
 
 
-def test_only_a_silent_or_departed_worker_is_taken_over(store, monkeypatch):
-    recovered = []
-    watcher, beating, silent, leaving = (
-        takeover.Pulse(store.database, id, recovered.extend)
-        for id in ("watcher", "beating", "silent", "leaving")
-    )
-    for pulse in (beating, silent, leaving):
-        pulse.beat()
-    leaving.leave()
-    watcher.take_over_from_the_silent()
-    assert recovered == ["leaving"]
+def test_the_limit_and_a_key_hold_under_concurrency(store, queue, monkeypatch):
+    monkeypatch.setitem(TASKS, "nothing", task := lambda store, request, work: Number())
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda _: queue.submit("same", task, Number()), range(8)))
+        others = [pool.submit(queue.submit, f"other-{number}", task, Number()) for number in range(8)]
+    assert sum(isinstance(other.exception(), BusyError) for other in others) == 7
+    assert store.jobs.counts()["queued"] == 2
 
-    monkeypatch.setattr(takeover, "SILENT_FOR_S", 0)
-    beating.beat()
-    watcher.take_over_from_the_silent()
-    assert recovered == ["leaving", "silent"]
+
+def test_a_sweep_drops_the_parts_of_a_job_that_ended_unattended(run, store, queue):
+    def part(store: Store, request: Number, work):
+        return Artefact()
+
+    def die_midway(work):
+        next(work.map(part, [Number()] * 3))
+        Runner(store, queue).run("job:2")
+        raise Killed
+
+    with pytest.raises(Killed):
+        run(die_midway, part)
+    store.results.add(Artefact(), {}, id="download")
+    store.sweep()
+    assert store.results.find("job:2") and store.jobs.find("job:1")
+    store.jobs.cancel("job")
+    store.sweep()
+    assert [record.id for record in store.results.page(10, 0)[0]] == ["download"]
+    assert not store.jobs.find("job:1")

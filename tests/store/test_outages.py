@@ -7,6 +7,9 @@ from contextlib import ExitStack, closing, suppress
 
 import pytest
 
+from app.core.types import Schema
+from app.jobs.queue import JobQueue
+from app.services.demo import create_demo
 from tests.server import Server, eventually
 from tests.workloads import QUICK_FIT, start_long_fit, tracks_csv
 
@@ -23,12 +26,13 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", disk], check=True)
 
 
-def test_a_full_disk_is_reported_and_outlived(tmp_path, small_disk, database):
+def test_a_full_disk_is_reported_and_outlived(small_disk, database):
     csv, server = tracks_csv(30), Server(small_disk / "store", demo=False, **database)
-    server.log = tmp_path / "log"
     with server:
         fit = QUICK_FIT | {"dataset": server.upload(csv)["id"]}
         server.finish("/v1/flows/a/versions", fit)
+        spare = server.upload(csv)["id"]
+        eventually((server.store / "reserve").exists)
         with suppress(OSError):
             (small_disk / "filler").write_bytes(bytes(64 * 2**20))
 
@@ -36,6 +40,7 @@ def test_a_full_disk_is_reported_and_outlived(tmp_path, small_disk, database):
         reply = server.http.post("/v1/flows/a/versions?wait=5", json=fit)
         assert reply.status_code in (200, 202, 507) and reply.json().get("state") != "succeeded"
         assert server.call("GET", "/v1/flows/a/samples?n=2")["features"]
+        assert server.http.delete(f"/v1/datasets/{spare}").status_code == 204
 
         (small_disk / "filler").unlink()
         assert server.upload(csv)["flights"] == 30
@@ -60,7 +65,7 @@ def test_a_database_restart_is_reported_and_outlived(tmp_path, postgres, databas
         try:
             for path in ("/readyz", "/v1/flows", job):
                 assert "database" in server.refusal("GET", path, 503)
-            assert server.call("GET", "/healthz")
+            assert server.call("GET", "/healthz") and server.http.get("/metrics").is_success
         finally:
             postgres.start()
         assert server.call("GET", f"{job}?wait=180")["result"]["version"] == 1
@@ -76,6 +81,13 @@ def test_replicas_that_start_together_share_one_demo(tmp_path, database):
             running.callback(replica.launch().kill)
         for replica in replicas:
             assert replica.wait_until_ready().call("GET", "/v1/flows/demo")["versions"] == 1
+
+
+def test_a_cancelled_demo_is_made_at_the_next_start(tmp_path, database, store):
+    JobQueue(store, capacity=1).submit("demo-1", create_demo, Schema())
+    store.jobs.cancel("demo-1")
+    with Server(tmp_path / "store", **database) as server:
+        assert server.call("GET", "/v1/flows/demo")["versions"] == 1
 
 
 def test_a_backup_taken_while_serving_restores(tmp_path, postgres, database):

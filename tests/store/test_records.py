@@ -1,14 +1,19 @@
 import hashlib
+import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+import sqlalchemy as sa
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
 from app.core.artefact import Artefact
 from app.core.errors import CorruptArtefactError, InvalidInputError, JobEndedError, NotFoundError
-from app.store import codec, records, tables
+from app.jobs.queue import migrate
+from app.settings import Settings
+from app.store import Store, codec, records, tables
 
 ARTEFACT = Artefact({"note": "é"}, {"table": np.asfortranarray(np.arange(6.0).reshape(2, 3))})
 
@@ -70,6 +75,37 @@ def test_a_job_that_runs_twice_stores_once(store):
     assert len(files_of(store)) == 1
 
 
+@pytest.mark.parametrize("who", ["job_id", "retry_key"])
+def test_tries_at_the_same_moment_store_once(store, who):
+    maker = {who: running_job(store)}
+    with ThreadPoolExecutor(6) as pool:
+        numbers = set(pool.map(lambda _: store.flows.add("a", ARTEFACT, {}, **maker).version, range(6)))
+    assert (numbers, len(files_of(store)), store.flows.add("a", ARTEFACT, {}).version) == ({1}, 1, 2)
+
+
+def test_an_artefact_is_parsed_once_however_large_and_however_many_ask(tmp_path, monkeypatch):
+    monkeypatch.setattr(records, "_CACHE_BYTES", 10)
+    store, parses = Store(Settings(store=tmp_path / "odd?%20name")), []
+    migrate(store)
+    record = store.flows.add("a", ARTEFACT, {})
+
+    def parse(artefact):
+        parses.append(time.sleep(0.05))
+
+    with ThreadPoolExecutor(6) as pool:
+        list(pool.map(lambda _: store.flows.load(record, parse), range(12)))
+    assert len(parses) == 1
+    assert list(tmp_path.iterdir()) == [store.scratch.parent]
+
+
+def test_a_sweep_takes_only_stale_scratch_files(store):
+    for name, age_s in {"stale": 7200, "fresh": 60}.items():
+        (store.scratch / name).touch()
+        os.utime(store.scratch / name, (0, time.time() - age_s))
+    store.sweep()
+    assert [path.name for path in store.scratch.iterdir()] == ["fresh"]
+
+
 def test_a_job_is_either_cancelled_or_stored(store):
     early, late = running_job(store, "early"), running_job(store, "late")
     store.jobs.cancel(early)
@@ -82,8 +118,8 @@ def test_a_job_is_either_cancelled_or_stored(store):
 
 def test_a_sweep_takes_only_files_whose_write_was_cut_short(store, monkeypatch):
     kept = store.flows.add("a", ARTEFACT, {})
-    with pytest.raises(JobEndedError):
-        store.flows.add("a", ARTEFACT, {}, job_id="no such job")
+    with pytest.raises((sa.exc.StatementError, TypeError)):
+        store.flows.add("a", ARTEFACT, {"cannot be stored": object()})
     stranger = files_of(store)[0].with_name("of-another-database.safetensors")
     stranger.touch()
     store.sweep()

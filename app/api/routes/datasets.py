@@ -6,6 +6,7 @@ from fastapi import Path, Query, Response
 from pydantic import Field
 
 from app.api.catalogue import add_item_routes
+from app.api.retries import RetryKey
 from app.api.routing import make_router
 from app.api.state import StoreDep
 from app.api.streaming import Stream, named
@@ -35,13 +36,15 @@ class TrajectoriesQuery(OutputOptions):
 
 
 @router.post("", status_code=201, openapi_extra=file_body(EXAMPLE_CSV), summary="Upload tracks or plans")
-def upload_dataset(store: StoreDep, file: Upload, options: Annotated[UploadQuery, Query()]) -> DatasetInfo:
+def upload_dataset(
+    store: StoreDep, file: Upload, options: Annotated[UploadQuery, Query()], retry_key: RetryKey
+) -> DatasetInfo:
     """Send the file as it is, gzipped or not; its format is recognised by its content.
 
     Tracks: OpenSky, traffic, Flightradar24, readsb, GeoJSON, or any table with latitude and longitude.
     Plans: ALLFT+, SO6, the EUROCONTROL R&D archive, SimBrief, or flight-plan JSON.
     """
-    return import_dataset(store, file, options, options.name)
+    return import_dataset(store, file, options, options.name, retry_key)
 
 
 @router.get(

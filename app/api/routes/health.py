@@ -1,16 +1,16 @@
 """What an orchestrator and a monitor ask."""
 
+import asyncio
 from typing import Literal
 
 from fastapi import APIRouter, Request, Response
 
-from app.api import problems
 from app.api.observability import METRICS_MEDIA_TYPE, render_metrics
 from app.api.state import StoreDep, service_of
 from app.core.errors import UnavailableError
 from app.core.types import Schema
 
-router = APIRouter(tags=["Service"], responses=problems.RESPONSES)
+router = APIRouter(tags=["Service"])
 
 
 class Health(Schema):
@@ -24,13 +24,13 @@ async def alive() -> Health:
 
 
 @router.get("/readyz")
-def ready(request: Request, store: StoreDep) -> Health:
+async def ready(request: Request, store: StoreDep) -> Health:
     """The database answers, and the demo and the compiled code are in place."""
     if not service_of(request).started:
         raise UnavailableError(
             "The service is starting. The first start also compiles code and fits the demo."
         )
-    store.jobs.count("running")
+    await asyncio.to_thread(store.jobs.find, "")  # not in the handlers' threads, which may all be busy
     return Health()
 
 

@@ -1,6 +1,6 @@
 """Follow and cancel jobs."""
 
-from app.api.jobs import Job, Wait, await_job
+from app.api.jobs import HeldReply, Job, Wait
 from app.api.paging import Page, PagingDep
 from app.api.routing import make_router
 from app.api.state import StoreDep
@@ -18,8 +18,8 @@ def list_jobs(store: StoreDep, paging: PagingDep) -> Page[Job[Json]]:
 
 
 @router.get("/{id}", response_model=Job[Json])
-async def read_job(store: StoreDep, id: Name, wait: Wait = 0) -> Json:
-    return (await await_job(store, id, wait)).model_dump()
+async def read_job(id: Name, wait: Wait = 0) -> HeldReply:
+    return HeldReply(id, wait)
 
 
 @router.delete("/{id}")

@@ -18,7 +18,7 @@ def upgrade() -> None:
         return [
             *required(created_epoch_s=sa.Double, description=sa.JSON),
             *required(file_key=sa.String, sha256=sa.String, size_bytes=sa.BigInteger),
-            sa.Column("job_id", sa.String, unique=True),
+            sa.Column("made_by", sa.String, unique=True),
         ]
 
     op.create_table("items", key("kind"), key("id"), *record())
@@ -33,6 +33,7 @@ def upgrade() -> None:
         sa.Column("state", sa.String, nullable=False, index=True),
         *required(task=sa.String, request=sa.JSON, progress=sa.Double, attempts=sa.Integer),
         *required(created_epoch_s=sa.Double),
+        sa.Column("finished_epoch_s", sa.Double),
         sa.Column("result", sa.JSON),
         sa.Column("error", sa.JSON),
     )

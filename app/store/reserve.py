@@ -1,0 +1,29 @@
+"""Room that is kept back, because on a full disk even a deletion needs some."""
+
+import shutil
+from collections.abc import Callable
+from pathlib import Path
+
+from app.core.errors import DiskFullError
+from app.store.outages import Value, explain
+
+_BYTES = 8 * 2**20  # twice what SQLite's log holds between checkpoints
+
+
+class Reserve:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+
+    def refill(self) -> None:
+        if not self._path.exists() and shutil.disk_usage(self._path.parent).free > 2 * _BYTES:
+            self._path.write_bytes(bytes(_BYTES))
+
+    def lend_to(self, action: Callable[[], Value]) -> Value:
+        """Do an action that will free room, giving up the reserve if it finds the disk full."""
+        try:
+            return action()
+        except Exception as error:
+            if not isinstance(explain(error), DiskFullError):
+                raise
+        self._path.unlink(missing_ok=True)
+        return action()
