@@ -8,7 +8,7 @@ from pydantic import Field
 
 from app.core.airports import airport
 from app.core.artefact import Artefact
-from app.core.errors import UnavailableError
+from app.core.errors import TooLargeError, UnavailableError
 from app.core.types import Schema
 from app.estimation.learned.bases import BaseFlights
 from app.estimation.learned.corpus import gather, simulate
@@ -25,6 +25,7 @@ from app.services.work import Work, task
 from app.store import Record, Store
 
 _FLIGHTS_A_PART = 2_500
+_MOST_WEATHER_BYTES = 2 * 2**30
 _CORPUS_SHARE = 0.45  # of a training's time
 
 
@@ -32,7 +33,7 @@ class TrainRequest(TrainSettings):
     dataset: Name | None = None
     """Plans or tracks between the two airports, which give the routes. By default routes are synthetic."""
     weather: Name | Annotated[list[Name], Field(max_length=64)] | None = None
-    """One weather file or several, which must cover the routes. By default the weather is synthetic."""
+    """One weather file or several (2 GiB in all) that cover the routes. By default it is synthetic."""
 
 
 class EstimatorInfo(VersionInfo):
@@ -123,6 +124,10 @@ def warm_up(store: Store) -> None:
 
 def _sources(store: Store, request: TrainRequest) -> tuple[Aircraft, BaseFlights]:
     weather_ids = [request.weather] if isinstance(request.weather, str) else request.weather or []
+    if sum(store.weather.get(id).size_bytes for id in weather_ids) > _MOST_WEATHER_BYTES:
+        raise TooLargeError(
+            f"The weather files hold over {_MOST_WEATHER_BYTES >> 30} GiB. Use fewer, or coarser ones."
+        )
     bases = BaseFlights(
         airport(request.origin),
         airport(request.destination),

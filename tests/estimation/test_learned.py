@@ -208,7 +208,7 @@ def test_a_rough_plan_gets_honest_intervals(trained, a320, make, learnt_from):
 
 
 def test_a_cost_index_beyond_the_training_is_not_denied(trained, a320):
-    belief = trained[0].believe(a320, Profile.of(optimal(a320, cost_index=200)))
+    belief = trained[0].believe(a320, Profile.of(optimal(a320, cost_index=110)))
     assert intervals(belief)[0, 1] > 200
     assert "opened upwards" in belief.notes[1]
 

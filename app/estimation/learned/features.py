@@ -1,4 +1,7 @@
-"""What a regressor sees of a flight: the paper's statistics, and physical features beside them."""
+"""What a regressor sees of a flight: the paper's statistics, and physical features beside them.
+
+Stored estimators read features by position, so a set of features never changes: add another.
+"""
 
 from typing import Literal
 
