@@ -7,6 +7,8 @@ A tree of boxes around each flight's legs finds the few pairs of legs that can b
 """
 
 import math
+import os
+from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 import numpy as np
@@ -19,6 +21,7 @@ from app.scoring.encounters.polylines import Limits, Polylines
 _LOW, _HIGH = 0, 5  # a box is its lowest point followed by its highest
 _SLACK = 1e-9  # a line along the strip's edge is inside it
 _JOIN_S = 1e-6  # ranges from neighbouring legs must overlap in spite of rounding
+_PAIRS_A_THREAD = 16_384
 
 _Range = tuple[float, float]
 _NO_RANGE = (math.inf, -math.inf)
@@ -37,10 +40,17 @@ def find_conflicts(
     a: Polylines, b: Polylines, limits: Limits, earliest_s: float, latest_s: float
 ) -> Conflicts:
     """The ranges of every flight of `a` with every flight of `b`, between two offsets."""
-    rows = _search(
-        a.offsets, a.points, *_trees(a.offsets, a.points), b.offsets, b.points, *_trees(b.offsets, b.points),
-        float(limits.horizontal_m), limits.strict_vertical_m, float(earliest_s), float(latest_s),
-    )  # fmt: skip
+    a_trees, b_trees = _trees(a.offsets, a.points), _trees(b.offsets, b.points)
+
+    def search(first_pair: int) -> Floats:
+        return _search(
+            a.offsets, a.points, *a_trees, b.offsets, b.points, *b_trees,
+            first_pair, min(first_pair + _PAIRS_A_THREAD, len(a) * len(b)),
+            float(limits.horizontal_m), limits.strict_vertical_m, float(earliest_s), float(latest_s),
+        )  # fmt: skip
+
+    with ThreadPoolExecutor(os.cpu_count()) as threads:  # most studies end after their first block
+        rows = np.vstack(list(threads.map(search, range(0, len(a) * len(b), _PAIRS_A_THREAD))))
     pairs = rows[:, 0].astype(np.int64)
     return Conflicts(pairs // len(b), pairs % len(b), rows[:, 1], rows[:, 2])
 
@@ -73,41 +83,39 @@ def _fill_trees(offsets: Ints, points: Floats, starts: Ints, boxes: Floats) -> N
 @kernel
 def _search(
     a_offsets: Ints, a_points: Floats, a_starts: Ints, a_boxes: Floats,
-    b_offsets: Ints, b_points: Floats, b_starts: Ints, b_boxes: Floats,
+    b_offsets: Ints, b_points: Floats, b_starts: Ints, b_boxes: Floats, first_pair: int, end_pair: int,
     horizontal_m: float, vertical_m: float, earliest_s: float, latest_s: float,
 ) -> Floats:  # fmt: skip
     """Rows of (pair, from, to)."""
     found = [(0.0, 0.0, 0.0)]
     found.pop()
-    stack = np.empty((128, 2), np.int64)
+    nodes, spans_s = np.empty((128, 2), np.int64), np.empty((128, 2))  # a stack of boxes, and their offsets
     b_count = len(b_offsets) - 1
-    for pair in range((len(a_offsets) - 1) * b_count):
+    for pair in range(first_pair, end_pair):
         a, b = pair // b_count, pair % b_count
         a_leaves, b_leaves = (a_starts[a + 1] - a_starts[a]) // 2, (b_starts[b + 1] - b_starts[b]) // 2
         first_found, known_from_s, known_to_s = len(found), np.inf, -np.inf
-        stack[0, 0], stack[0, 1], depth = 1, 1, 1
+        nodes[0, 0], nodes[0, 1], spans_s[0, 0], spans_s[0, 1], depth = 1, 1, earliest_s, latest_s, 1
         while depth:
             depth -= 1
-            a_node, b_node = stack[depth, 0], stack[depth, 1]
-            i, j = a_starts[a] + a_node, b_starts[b] + b_node
-            from_s = max(a_boxes[i, _LOW + TIME] - b_boxes[j, _HIGH + TIME], earliest_s)
-            to_s = min(a_boxes[i, _HIGH + TIME] - b_boxes[j, _LOW + TIME], latest_s)
-            if from_s > to_s or (known_from_s <= from_s and to_s <= known_to_s):
+            if known_from_s <= spans_s[depth, 0] and spans_s[depth, 1] <= known_to_s:
                 continue
-            apart = _gap(a_boxes, i, b_boxes, j, X) ** 2 + _gap(a_boxes, i, b_boxes, j, Y) ** 2
-            if apart > horizontal_m**2 or _gap(a_boxes, i, b_boxes, j, ALTITUDE) > vertical_m:
+            a_node, b_node = nodes[depth, 0], nodes[depth, 1]
+            a_split, b_split = int(a_node < a_leaves), int(b_node < b_leaves)
+            if a_split or b_split:
+                for a_child in range(a_node << a_split, (a_node + 1) << a_split):
+                    for b_child in range(b_node << b_split, (b_node + 1) << b_split):
+                        i, j = np.uint64(a_starts[a] + a_child), np.uint64(b_starts[b] + b_child)
+                        from_s = max(a_boxes[i, _LOW + TIME] - b_boxes[j, _HIGH + TIME], earliest_s)
+                        to_s = min(a_boxes[i, _HIGH + TIME] - b_boxes[j, _LOW + TIME], latest_s)
+                        nodes[depth, 0], nodes[depth, 1] = a_child, b_child
+                        spans_s[depth, 0], spans_s[depth, 1] = from_s, to_s
+                        is_new = (from_s <= to_s) & ((from_s < known_from_s) | (to_s > known_to_s))
+                        depth += is_new & _are_near(a_boxes, i, b_boxes, j, horizontal_m, vertical_m)
                 continue
-            if a_node < a_leaves or b_node < b_leaves:
-                a_is_longer = _duration_s(a_boxes, i) > _duration_s(b_boxes, j)
-                split_a = b_node >= b_leaves or (a_node < a_leaves and a_is_longer)
-                for child in range(2):
-                    stack[depth, 0] = 2 * a_node + child if split_a else a_node
-                    stack[depth, 1] = b_node if split_a else 2 * b_node + child
-                    depth += 1
-                continue
-            i, j = a_offsets[a] + a_node - a_leaves, b_offsets[b] + b_node - b_leaves
-            a0, a1 = point(a_points, i), point(a_points, i + 1)
-            b0, b1 = point(b_points, j), point(b_points, j + 1)
+            a_leg, b_leg = a_offsets[a] + a_node - a_leaves, b_offsets[b] + b_node - b_leaves
+            a0, a1 = point(a_points, a_leg), point(a_points, a_leg + 1)
+            b0, b1 = point(b_points, b_leg), point(b_points, b_leg + 1)
             from_s, to_s = _leg_offsets(a0, a1, b0, b1, horizontal_m, vertical_m)
             from_s, to_s = max(from_s - _JOIN_S, earliest_s), min(to_s + _JOIN_S, latest_s)
             if from_s <= to_s:
@@ -125,13 +133,16 @@ def _search(
 
 
 @kernel
-def _gap(a: Floats, i: int, b: Floats, j: int, axis: int) -> float:
-    return max(a[i, _LOW + axis] - b[j, _HIGH + axis], b[j, _LOW + axis] - a[i, _HIGH + axis], 0.0)
+def _are_near(
+    a: Floats, i: np.uint64, b: Floats, j: np.uint64, horizontal_m: float, vertical_m: float
+) -> bool:
+    squared = _gap(a, i, b, j, X) ** 2 + _gap(a, i, b, j, Y) ** 2
+    return (squared <= horizontal_m**2) & (_gap(a, i, b, j, ALTITUDE) <= vertical_m)
 
 
 @kernel
-def _duration_s(boxes: Floats, i: int) -> float:
-    return boxes[i, _HIGH + TIME] - boxes[i, _LOW + TIME]
+def _gap(a: Floats, i: np.uint64, b: Floats, j: np.uint64, axis: int) -> float:
+    return max(a[i, _LOW + axis] - b[j, _HIGH + axis], b[j, _LOW + axis] - a[i, _HIGH + axis], 0.0)
 
 
 @kernel
@@ -174,23 +185,19 @@ def _section(corners: tuple[Point, ...], values: tuple[float, ...], level: float
 
 @kernel
 def _widened(found: _Range, start: Point, end: Point, horizontal_m: float, vertical_m: float) -> _Range:
-    """Add the offsets of the part of a line that is within the limits."""
-    along, low, high = less(end, start), 0.0, 1.0
-    if max(abs(start[ALTITUDE]), abs(end[ALTITUDE])) > vertical_m:
-        if along[ALTITUDE] == 0:
-            return found
-        level, reach = -start[ALTITUDE] / along[ALTITUDE], vertical_m / abs(along[ALTITUDE])
-        low, high = max(low, level - reach), min(high, level + reach)
+    """Add the offsets of the part of a line that is within the limits. It has no branch to mispredict."""
+    along = less(end, start)
+    per_climb = 1 / math.copysign(max(abs(along[ALTITUDE]), 1e-18), along[ALTITUDE])
+    enters, leaves = (-vertical_m - start[ALTITUDE]) * per_climb, (vertical_m - start[ALTITUDE]) * per_climb
     per_length = 1 / max(dot(along, along), 1e-18)
     nearest = -dot(start, along) * per_length
     miss = plus(start, nearest, along)
     room = horizontal_m**2 - dot(miss, miss)
     reach = math.sqrt(max(room, 0.0) * per_length)
-    low, high = max(low, nearest - reach), min(high, nearest + reach)
-    if room <= 0 or low > high:
-        return found
+    low, high = max(0.0, min(enters, leaves), nearest - reach), min(1.0, max(enters, leaves), nearest + reach)
     one_s, other_s = start[TIME] + low * along[TIME], start[TIME] + high * along[TIME]
-    return min(found[0], one_s, other_s), max(found[1], one_s, other_s)
+    outside = 0.0 if (room > 0) & (low <= high) else math.inf
+    return min(found[0], min(one_s, other_s) + outside), max(found[1], max(one_s, other_s) - outside)
 
 
 @kernel
