@@ -6,9 +6,11 @@ from itertools import islice
 
 import numpy as np
 
+from app.core.altitudes import datums_of, has_datum, on_datum
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.types import Progress, Schema, no_progress
+from app.flows.generator import Generator
 from app.flows.holdout import Candidate, Split
 from app.flows.methods import METHODS
 from app.flows.model import FlowModel
@@ -58,7 +60,8 @@ class Fit:
 
 def fit_flow(flights: Flights, settings: FitSettings, progress: Progress = no_progress) -> Fit:
     settings = settings.but(dimensions=_dimensions(flights, settings))
-    flights, left_out = _without(replace(flights, channels={}), unusable(flights), settings)
+    altitudes = {name: values for name, values in flights.channels.items() if name.endswith("_altitude_m")}
+    flights, left_out = _without(replace(flights, channels=altitudes), unusable(flights), settings)
     atypical = outliers(flights)
     listed = _listed(flights, atypical)
     if settings.outliers == "remove":
@@ -71,8 +74,12 @@ def fit_flow(flights: Flights, settings: FitSettings, progress: Progress = no_pr
 
     chosen, candidates = choose(flights, settings, between(0.05, 0.65, progress))
     # The scores come from a split of their own, so that a candidate's luck in the choice does not count.
-    steps = partial(_fit_model, flights, chosen), partial(Split.of(flights, settings, 0).scores, chosen)
-    model, scores = in_parallel(steps, between(0.65, 1, progress))
+    steps = (
+        partial(_fit_model, flights, chosen),
+        partial(_fit_on_other_datum, flights, chosen),
+        partial(Split.of(flights, settings, 0).scores, chosen),
+    )
+    model, on_other_datum, scores = in_parallel(steps, between(0.65, 1, progress))
     report = FitReport(
         settings=model.settings,
         flights=len(flights),
@@ -83,7 +90,7 @@ def fit_flow(flights: Flights, settings: FitSettings, progress: Progress = no_pr
         candidates=candidates,
         scores=scores,
     )
-    return Fit(model, report)
+    return Fit(replace(model, on_other_datum=on_other_datum), report)
 
 
 def _dimensions(flights: Flights, settings: FitSettings) -> int:
@@ -131,3 +138,14 @@ def _fit_model(flights: Flights, settings: FitSettings, progress: Progress) -> F
     generator, settings = METHODS[settings.method].fit(flights, settings, progress)
     altitude_reference = flights.altitude_reference if settings.dimensions == 4 else "unknown"
     return FlowModel(settings, generator, altitude_reference, fingerprints(flights))
+
+
+def _fit_on_other_datum(flights: Flights, settings: FitSettings, progress: Progress) -> Generator | None:
+    others = datums_of(flights) - {flights.altitude_reference}
+    if settings.dimensions == 2 or flights.altitude_reference == "unknown" or not others:
+        return None
+    (datum,) = others
+    converted = on_datum(flights.take(has_datum(flights, datum)), datum)
+    if settings.reference not in converted.ids.astype(str).tolist():
+        settings = settings.but(reference=None)
+    return METHODS[settings.method].fit(converted, settings, progress)[0]

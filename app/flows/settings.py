@@ -8,6 +8,7 @@ from app.core.types import Schema
 from app.flows.random import MAX_SEED
 
 MAX_POINTS = 200
+_MOST_MIXTURE_POINTS = 6000  # over all components, whose covariances grow with the square of the points
 
 
 class NormalLine(Schema):
@@ -56,6 +57,8 @@ class FitSettings(Schema):
             raise ValueError("`reference` and `normal_lines` place gates. Use the `gates` representation.")
         if self.normal_lines and (self.reference or self.points not in (None, len(self.normal_lines))):
             raise ValueError("`normal_lines` already fixes the gates. Leave `reference` and `points` out.")
+        if (self.components or 0) * (self.points or len(self.normal_lines or ())) > _MOST_MIXTURE_POINTS:
+            raise ValueError(f"`components` times `points` is over {_MOST_MIXTURE_POINTS:,}. Ask for fewer.")
         return self
 
     @property

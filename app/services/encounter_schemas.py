@@ -104,7 +104,7 @@ class EncounterResult(Schema):
 
 def coverage_of(study: Study, estimate: Estimate, ending: Ending) -> Covers:
     are_real = study.a.trained_on is None and study.b.trained_on is None
-    if estimate.probability.value == 0:
+    if estimate.probability.value == 0 and estimate.independent_pairs > 1:
         first = (
             f"None of the {estimate.pairs:,} pairs has an encounter. `high` is the 95% upper bound for "
             f"flights like these, from {estimate.independent_pairs:,} pairs that share no flight."

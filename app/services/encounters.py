@@ -2,8 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator
-from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,18 +10,18 @@ from app.core.artefact import Artefact
 from app.core.errors import InvalidInputError, NotFoundError
 from app.core.flights import Flights
 from app.core.types import Progress, Schema
-from app.core.units import M_PER_FT
 from app.flows.simulation import go_arounds
 from app.formats.writers.geojson import feature_collection
 from app.formats.writers.traffic import DEFAULT_START_S
 from app.scoring.encounters import findings, pairs
 from app.scoring.encounters.blocks import Side, Study, Tally, evaluate
-from app.scoring.encounters.datums import ANY_DAYS, Altitudes, Datum, choose_datum, has_datum
+from app.scoring.encounters.datums import ANY_DAYS, Altitudes, Datum, choose_datum
 from app.scoring.encounters.estimates import Estimate
 from app.scoring.encounters.offsets import Offsets
 from app.scoring.encounters.polylines import Limits
 from app.scoring.encounters.running import Ending, run
 from app.scoring.tracks import glimpse
+from app.services.encounter_plans import Plan, observed_plan, park, study_of
 from app.services.encounter_schemas import (
     EncounterRequest,
     EncounterResult,
@@ -30,34 +29,16 @@ from app.services.encounter_schemas import (
     StudySettings,
     coverage_of,
 )
-from app.services.sources import DatasetSource, FlowSource, Pinned, Samples, open_source
+from app.services.sources import FlowSource, Pinned, Samples, open_source
 from app.services.work import Work, task
 from app.store import Store
 
 _MOST_EMBEDDED_POINTS = 100_000
-
-
-class _Parked(Schema):
-    """Flights sent as GeoJSON, stored while the study runs so that its parts need not carry them."""
-
-    result: str
-
-
-_Shared = DatasetSource | FlowSource | _Parked
-
-
-class _Plan(Schema):
-    """All that any worker needs to rebuild a study."""
-
-    a: _Shared
-    b: _Shared
-    settings: StudySettings
-    seed: int
-    datum: str
+_FALSE_GROUND_SHARE = 0.002  # of points: transponders now and then report the ground in flight
 
 
 class _BlockRequest(Schema):
-    plan: _Plan
+    plan: Plan
     block: int
 
 
@@ -81,17 +62,16 @@ def study_encounters(store: Store, request: EncounterRequest, work: Work) -> Enc
     a, pinned_a = open_source(store, request.a, default_seed=2 * seed)
     b, pinned_b = open_source(store, request.b, default_seed=2 * seed + 1)
     datum = _datum(store, request, a, b)
-    with ExitStack() as parking:
-        plan = _Plan(
-            a=pinned_a or _park(store, a, f"{work.job_id}:a", parking),
-            b=pinned_b or _park(store, b, f"{work.job_id}:b", parking),
-            settings=StudySettings(**{name: getattr(request, name) for name in StudySettings.model_fields}),
-            seed=seed,
-            datum=datum.name if datum else "as_given",
-        )
-        outcome, real = _run(store, plan, work, lambda done: work.progress(0.9 * done)), None
-        if real_plan := _observed_plan(store, plan, a, b):
-            real = _run(store, real_plan, work, lambda done: work.progress(0.9 + 0.09 * done))
+    plan = Plan(
+        a=pinned_a or park(store, a, f"{work.job_id}:a"),
+        b=pinned_b or park(store, b, f"{work.job_id}:b"),
+        settings=StudySettings(**{name: getattr(request, name) for name in StudySettings.model_fields}),
+        seed=seed,
+        datum=datum.reference if datum else None,
+    )
+    outcome, real = _run(store, plan, work, lambda done: work.progress(0.9 * done)), None
+    if real_plan := observed_plan(store, plan, a, b):
+        real = _run(store, real_plan, work, lambda done: work.progress(0.9 + 0.09 * done))
 
     study, tallies, estimate = outcome.study, outcome.tallies, outcome.estimate
     closest, flights = pairs.closest(study, tallies, request.closest)
@@ -126,7 +106,7 @@ def study_encounters(store: Store, request: EncounterRequest, work: Work) -> Enc
 
 @task("evaluate-encounter-block")
 def evaluate_block(store: Store, request: _BlockRequest, work: Work) -> Artefact:
-    return Artefact(arrays=vars(evaluate(_study(store, request.plan), request.block)))
+    return Artefact(arrays=vars(evaluate(study_of(store, request.plan), request.block)))
 
 
 def closest_flights(store: Store, job_id: str, pair: int | None) -> Flights:
@@ -160,76 +140,27 @@ def _datum(
                 raise InvalidInputError(
                     f'Source {name} has no altitudes. Add them, or set "vertical_ft": null.'
                 )
-            real = source.training_flights(store) if isinstance(source, Samples) else source
-            altitudes.append(Altitudes.of(flights, ANY_DAYS if real is None else real.start_epoch_s))
+            altitudes.append(_altitudes(store, source))
     if request.vertical_ft is None:
         return None
     return choose_datum(altitudes[0], altitudes[1], request.vertical_datum, request.vertical_ft)
 
 
-def _park(store: Store, flights: Flights | Samples, id: str, parking: ExitStack) -> _Parked:
-    assert isinstance(flights, Flights)
-    if not store.results.find(id):  # or an earlier attempt left it
-        store.results.add(flights.to_artefact(), {}, id=id)
-    parking.callback(store.results.delete, id)
-    return _Parked(result=id)
+def _altitudes(store: Store, source: Flights | Samples) -> Altitudes:
+    if isinstance(source, Flights):
+        return Altitudes.of(source, source.start_epoch_s)
+    real = source.training_flights(store)
+    altitudes = Altitudes.of(glimpse(source), ANY_DAYS if real is None else real.start_epoch_s)
+    return replace(altitudes, convertible=source.model.datums)
 
 
-def _observed_plan(store: Store, plan: _Plan, a: Flights | Samples, b: Flights | Samples) -> _Plan | None:
-    """The same study with each flow replaced by the flights that it was fitted on, if those still exist."""
-    flows = {name: opened for name, opened in (("a", a), ("b", b)) if isinstance(opened, Samples)}
-    if not flows or not all(store.datasets.find(samples.dataset) for samples in flows.values()):
-        return None
-    return plan.model_copy(update={name: DatasetSource(dataset=s.dataset) for name, s in flows.items()})
-
-
-def _run(store: Store, plan: _Plan, work: Work, progress: Progress) -> _Outcome:
+def _run(store: Store, plan: Plan, work: Work, progress: Progress) -> _Outcome:
     def spread(blocks: range) -> Iterator[Tally]:
         for artefact in work.map(evaluate_block, [_BlockRequest(plan=plan, block=block) for block in blocks]):
             yield Tally(**artefact.arrays)
 
-    study = _study(store, plan)
+    study = study_of(store, plan)
     return _Outcome(study, *run(study, plan.settings.relative_error, spread, progress))
-
-
-def _study(store: Store, plan: _Plan) -> Study:
-    a, b, settings = _side(store, plan.a, plan), _side(store, plan.b, plan), plan.settings
-    are_twins = _origin(store, plan.a) == _origin(store, plan.b)
-    vertical_m = [] if settings.vertical_ft is None else [settings.vertical_ft * M_PER_FT]
-    return Study(
-        a,
-        b,
-        settings.offset_s,
-        Limits(settings.horizontal_m, *vertical_m),
-        plan.seed,
-        settings.max_pairs,
-        settings.max_flights,
-        are_twins=are_twins and max(len(a.flights), len(b.flights)) > 1,
-    )
-
-
-def _origin(store: Store, source: _Shared) -> int | str | None:
-    """What makes two sources' flights of equal index the same, or the same random draw."""
-    if isinstance(source, FlowSource):
-        return source.seed
-    record = (
-        store.results.get(source.result)
-        if isinstance(source, _Parked)
-        else store.datasets.get(source.dataset)
-    )
-    return record.sha256
-
-
-def _side(store: Store, source: _Shared, plan: _Plan) -> Side:
-    shuffled = np.random.default_rng(plan.seed).permutation
-    if isinstance(source, _Parked):
-        flights: Flights | Samples = store.results.load(source.result, Flights.from_artefact)
-    else:
-        flights, _ = open_source(store, source)
-    if isinstance(flights, Flights):
-        return Side(flights, shuffled(np.flatnonzero(has_datum(flights, plan.datum))), datum=plan.datum)
-    is_endless = isinstance(source, FlowSource) and source.n is None
-    return Side(flights, None if is_endless else shuffled(len(flights)), len(flights.model.fingerprints))
 
 
 def _notes(outcome: _Outcome, real: _Outcome | None, sources: dict[str, Pinned]) -> Iterator[str]:
@@ -237,10 +168,8 @@ def _notes(outcome: _Outcome, real: _Outcome | None, sources: dict[str, Pinned])
     for name, side in (("a", study.a), ("b", study.b)):
         if side.indexes is not None and (left_out := len(side.flights) - len(side.indexes)):
             yield f"{left_out} flights of source {name} have no {side.datum} altitude and were left out."
-        if (
-            isinstance(side.flights, Flights)
-            and (side.flights.channels.get("on_ground", np.zeros(1)) > 0).any()
-        ):
+        channels = side.flights.channels if isinstance(side.flights, Flights) else {}
+        if np.mean(channels.get("on_ground", 0) == 1) > _FALSE_GROUND_SHARE:
             yield f"Source {name} has points on the ground, and meetings there count."
     if study.are_twins:
         yield "The two sources share their flights or their seed, so no flight was paired with its own index."

@@ -26,6 +26,8 @@ class FlowInfo(FitReport, VersionInfo):
     dataset: str
     """The id of the flights that it was fitted on. The version does not need them any more."""
     altitude_reference: AltitudeReference
+    altitudes: tuple[AltitudeReference, ...] = ()
+    """What samples can be asked for with `altitude`: both kinds, where the flights had both."""
     simulated: bool = False
     """The flights that it was fitted on were simulated, as the demo's are."""
 
@@ -49,6 +51,7 @@ def add_version(store: Store, request: FitJob, progress: Progress, job_id: str |
     description = fitted.report.model_dump(mode="json") | {
         "dataset": request.dataset,
         "altitude_reference": fitted.model.altitude_reference,
+        "altitudes": sorted(fitted.model.datums),
         "simulated": is_simulated(flights),
         "libraries": library_versions(),
     }

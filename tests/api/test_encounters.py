@@ -4,6 +4,7 @@ from datetime import datetime
 import numpy as np
 import pytest
 
+from app.flows.simulation import go_arounds
 from app.formats.writers.geojson import feature_collection
 from app.formats.writing import WRITERS
 from app.services.datasets import add_dataset
@@ -132,6 +133,41 @@ def test_refusals_come_at_once_and_name_the_cause(server, change, status, cause)
     assert cause in server.refusal("POST", "/v1/encounters", status, json=STUDY | change)
 
 
+def test_two_given_paths_leave_nothing_to_chance(server):
+    lines = STUDY | {"a": inline(EAST), "b": inline(NORTH)}
+    clear = server.finish("/v1/encounters", lines | {"offset_s": {"uniform": [30, 60]}})
+    assert clear["probability"]["value"] == 0 < clear["probability"]["high"] < 1e-6
+    steps = server.finish("/v1/encounters", lines)["by_offset"]
+    assert all(step["probability"]["high"] - step["probability"]["low"] < 1e-6 for step in steps)
+
+
+def test_a_flow_with_both_altitudes_is_studied_and_drawn_again_on_the_geometric_one(server):
+    true = go_arounds(40, step_s=15)
+    weather_m = np.random.default_rng(0).normal(0, 300, 40)[true.flight_of_point]
+    columns = [true.flight_of_point, 1.6e9 + 86_400 * true.flight_of_point + true.time_s, true.latitude_deg]
+    columns += [true.longitude_deg, true.altitude_m + weather_m, true.altitude_m]
+    rows = "".join(",".join(map(str, row)) + "\n" for row in zip(*columns, strict=True))
+    header = "flight_id,timestamp,latitude,longitude,pressure_altitude_m,geometric_altitude_m\n"
+    dataset = server.call("POST", "/v1/datasets", content=header + rows)["id"]
+    version = server.finish("/v1/flows/two-altitudes/versions", {"dataset": dataset, "method": "motion"})
+    assert (version["altitude_reference"], version["altitudes"]) == ("pressure", ["geometric", "pressure"])
+
+    result = server.finish("/v1/encounters", STUDY | {"a": {"flow": "two-altitudes"}})
+    assert result["vertical_datum"]["name"] == "geometric"
+    assert result["observed"]["model_ratio"] == pytest.approx(1, abs=0.25)
+    path = "/v1/flows/two-altitudes/samples"
+    query = {"n": 1, "offset": result["closest"][0]["a_index"], "seed": result["a"]["seed"]}
+    (again,) = server.call("GET", path, params=query | {"altitude": "geometric"})["features"]
+    assert again["geometry"] == result["closest_pairs"]["features"][0]["geometry"]
+
+    def spread_m(**query):
+        features = server.call("GET", path, params=query | {"n": 400, "seed": 1})["features"]
+        return np.std([feature["geometry"]["coordinates"][-1][2] for feature in features])
+
+    assert spread_m(altitude="geometric") < 0.7 * spread_m()
+    assert "no pressure" in server.refusal("GET", "/v1/flows/demo/samples", params={"altitude": "pressure"})
+
+
 class Alone:
     """A running job that does its parts itself."""
 
@@ -165,4 +201,6 @@ def test_the_weather_of_other_days_is_taken_out_where_a_dataset_has_both_altitud
     assert corrected.probability.value == pytest.approx(half_window_s(EAST, NORTH, 300) / 120, rel=1e-4)
     assert raw.probability.value < 0.8 * corrected.probability.value
     assert "2 flights of source b" in corrected.notes[0]
+    store.jobs.succeed("auto", {})
+    store.drop_parts()
     assert store.results.find("auto:a") is None

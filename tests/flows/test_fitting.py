@@ -147,6 +147,29 @@ def test_odd_flows_still_give_whole_flights(name, method):
     assert (np.diff(samples.time_s.reshape(300, 8)) > 0).all()
 
 
+def test_a_mixture_too_large_for_memory_is_refused():
+    with pytest.raises(ValidationError, match="`components` times `points`"):
+        FitSettings(components=200, points=200)
+
+
+def test_the_other_altitude_is_fitted_without_the_flights_that_lack_it():
+    true = go_arounds(20, step_s=20)
+    known_m = np.where(true.flight_of_point > 0, true.altitude_m + 500, np.nan)
+    both = replace(true, altitude_reference="pressure", channels={"geometric_altitude_m": known_m})
+    fitted = fit_flow(both, FitSettings(method="mvn", reference=str(true.ids[0]))).model
+    model = FlowModel.from_artefact(fitted.to_artefact())
+    own, other = (m.sample(0, np.arange(500)) for m in (model, model.on_datum("geometric")))
+    assert (own.altitude_reference, other.altitude_reference) == ("pressure", "geometric")
+    assert other.altitude_m.mean() - own.altitude_m.mean() == pytest.approx(500, abs=50)
+
+
+def test_a_model_counts_only_the_real_flights_that_its_samples_rest_on(monkeypatch):
+    monkeypatch.setattr("app.flows.motion.thinning._MOST_FLIGHTS", 20)
+    flights = replace(go_arounds(60, step_s=20), labels={})
+    assert fit_flow(flights, FitSettings(method="motion")).model.real_flights <= 20
+    assert fit_flow(flights, MVN).model.real_flights == 60
+
+
 def test_progress_rises_and_can_cancel():
     shares = []
     fit_flow(go_arounds(20), FitSettings(method="mvn"), shares.append)

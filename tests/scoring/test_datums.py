@@ -3,9 +3,10 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from app.core.altitudes import has_datum, on_datum
 from app.core.errors import InvalidInputError
 from app.flows.simulation import go_arounds
-from app.scoring.encounters.datums import Altitudes, choose_datum, has_datum, on_datum
+from app.scoring.encounters.datums import Altitudes, choose_datum
 
 TRUE = go_arounds(10)
 DAYS, ONE_MORNING = np.arange(10) * 86_400.0, np.arange(10) * 600.0

@@ -166,6 +166,22 @@ def test_a_flight_never_meets_itself():
     assert (estimate.pairs, estimate.probability.value) == (90, 0)
 
 
+def test_a_flight_that_is_in_both_sets_never_meets_itself():
+    every = replace(EAST, deviation_m=1e6).take(np.arange(10))
+    every = replace(every, start_epoch_s=600.0 * np.arange(10))
+    _, estimate, _ = run(study_of(recorded(every.take(np.array([7, 2])), 2), recorded(every, 10)), 0.1)
+    assert (estimate.pairs, estimate.probability.value) == (18, 0)
+
+
+def test_two_flows_of_the_same_real_flights_err_in_step():
+    a, b = replace(EAST, deviation_m=50), replace(NORTH, deviation_m=50, seed=1)
+    apart, shared = (
+        run(study_of(endless(a, 50), endless(b, 50), share_real_flights=share), 0.2)[1].with_real_flights
+        for share in (False, True)
+    )
+    assert (shared.high - shared.low) / (apart.high - apart.low) == pytest.approx(math.sqrt(2), rel=0.05)
+
+
 def test_findings_of_a_straight_crossing():
     study = study_of(recorded(EAST, 1), recorded(NORTH, 1))
     tallies, estimate, _ = run(study, 0.1)

@@ -10,12 +10,12 @@ from functools import cached_property
 
 import numpy as np
 
-from app.core.flights import Flights
-from app.core.types import Floats, Ints
+from app.core.altitudes import on_datum
+from app.core.flights import AltitudeReference, Flights
+from app.core.types import Bools, Floats, Ints
 from app.core.units import M_PER_FT
 from app.scoring.encounters.approaches import closest_approaches
 from app.scoring.encounters.conflicts import Conflicts, find_conflicts
-from app.scoring.encounters.datums import on_datum
 from app.scoring.encounters.offsets import Offsets
 from app.scoring.encounters.polylines import Frame, Limits, Polylines, reading_counts
 from app.scoring.tracks import FlightSource, glimpse
@@ -24,6 +24,7 @@ MOST_CLOSEST = 100
 CLOSEST_COLUMNS = ("a", "b", "offset_s", "separation", "time_s", "horizontal_m", "vertical_m")
 _BLOCK_PAIRS, _GROUP_FLIGHTS, _GROUP_POINTS = 512**2, 4096, 1_000_000  # bound a block's time and memory
 _MOST_BLOCKS = 5000
+_SAME_START_S, _SAME_PLACE_DEG = 1.0, 1e-4  # what another file format may round away
 _SURVEYED_PAIRS, _DRAWN_PAIRS, _DRAWN_ENCOUNTERS = 50_000, 2000, 200
 
 
@@ -34,7 +35,7 @@ class Side:
     flights: FlightSource
     indexes: Ints | None  # those that take part, in random order; None for a flow's endless samples
     trained_on: int | None = None  # for samples, how many real flights their model has seen
-    datum: str = "as_given"
+    datum: AltitudeReference | None = None  # to convert the altitudes to
 
     @property
     def size(self) -> int:
@@ -65,6 +66,7 @@ class Study:
     max_pairs: int
     max_flights: int
     are_twins: bool = False  # flights of equal index are one flight, or one random draw, and never meet
+    share_real_flights: bool = False  # both sides are, or were fitted on, one set of real flights
 
     @cached_property
     def group_sizes(self) -> tuple[int, int]:
@@ -123,6 +125,8 @@ def evaluate(study: Study, block: int) -> Tally:
     frame = Frame.at(a_flights.longitude_deg[0], a_flights.latitude_deg[0])
     a, b = (Polylines.of(flights, study.limits, frame) for flights in (a_flights, b_flights))
     counted = ~(study.are_twins & (a_indexes[:, None] == b_indexes))
+    if max(study.a.size, study.b.size) > 1:  # one flight against itself is a question about following it
+        counted &= ~_are_one_flight(a_flights, b_flights)
 
     edges_s = study.offsets.bin_edges_s
     found = find_conflicts(a, b, study.limits, edges_s[0], edges_s[-1])
@@ -177,6 +181,16 @@ def closest_pairs(rows: Floats) -> Floats:
     rows = rows[np.lexsort((rows[:, 5], rows[:, 3]))][: 50 * MOST_CLOSEST]
     _, firsts = np.unique(rows[:, 0] + 1j * rows[:, 1], return_index=True)
     return rows[np.sort(firsts)[:MOST_CLOSEST]]
+
+
+def _are_one_flight(a: Flights, b: Flights) -> Bools:
+    """(a, b): where two sets hold the same recorded flight, which starts at one time and place in both."""
+    if a.start_epoch_s is None or b.start_epoch_s is None:
+        return np.zeros((len(a), len(b)), bool)
+    same = abs(a.start_epoch_s[:, None] - b.start_epoch_s) < _SAME_START_S
+    for a_deg, b_deg in ((a.longitude_deg, b.longitude_deg), (a.latitude_deg, b.latitude_deg)):
+        same &= abs(a_deg[a.offsets[:-1], None] - b_deg[b.offsets[:-1]]) < _SAME_PLACE_DEG
+    return same & (a.ids[:, None] == b.ids)
 
 
 def _seconds_in_bins(found: Conflicts, edges_s: Floats) -> Floats:

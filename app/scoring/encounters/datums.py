@@ -6,14 +6,15 @@ round: aircraft hold a pressure, and it is their geometric altitudes that the we
 """
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
 
+from app.core.altitudes import datums_of
 from app.core.errors import InvalidInputError
 from app.core.flights import AltitudeReference, Flights
-from app.core.types import Bools, Floats, Schema
+from app.core.types import Floats, Schema
 from app.core.units import M_PER_FT
 
 DatumChoice = Literal["auto", "geometric", "pressure", "as_given"]
@@ -23,8 +24,6 @@ DAILY_SPREAD_FT = 260.0  # pressure less geometric altitude at Zurich: one stand
 _SPREAD_WITH_HEIGHT = 0.04  # a day 10 K off the standard moves a pressure level by this share of its height
 _HIGHEST_TRANSITION_M = 18_000 * M_PER_FT
 _ONE_WEATHER_S = 6 * 3600
-_LEAST_CONVERTIBLE = 0.8  # of a set's flights
-_MEDIAN_POINTS = 5
 
 
 class Datum(Schema):
@@ -34,13 +33,18 @@ class Datum(Schema):
     """The vertical scatter between two flights that the datum adds, one standard deviation."""
     explanation: str
 
+    @property
+    def reference(self) -> AltitudeReference | None:
+        """What to convert flights to, if anything."""
+        return None if self.name == "as_given" else self.name
+
 
 @dataclass(frozen=True)
 class Altitudes:
     """What a set of flights has to offer."""
 
     own: AltitudeReference
-    convertible: set[str]  # the datums that it can be put on
+    convertible: set[AltitudeReference]  # the datums that it can be put on
     low_m: float  # 95% of its points are above this
     median_m: float
     starts_epoch_s: Floats | None  # None where the days are unknown
@@ -48,9 +52,8 @@ class Altitudes:
     @classmethod
     def of(cls, flights: Flights, starts_epoch_s: Floats | None) -> "Altitudes":
         assert flights.altitude_m is not None
-        datums = {d for d in ("geometric", "pressure") if has_datum(flights, d).mean() >= _LEAST_CONVERTIBLE}
         low_m, median_m = np.quantile(flights.altitude_m, [0.05, 0.5])
-        return cls(flights.altitude_reference, datums, low_m, median_m, starts_epoch_s)
+        return cls(flights.altitude_reference, datums_of(flights), low_m, median_m, starts_epoch_s)
 
     @property
     def may_be_pressure(self) -> bool:
@@ -73,14 +76,14 @@ def choose_datum(a: Altitudes, b: Altitudes, choice: DatumChoice, vertical_ft: f
         raise InvalidInputError(
             f"A vertical limit of {vertical_ft:g} ft is tighter than the {datum.spread_ft:.0f} ft by which "
             f"the weather of different days spreads uncorrected pressure altitudes (a's datum is {a.own}, "
-            f"b's {b.own}), so the risk would come out too low. Use geometric altitudes (upload with "
-            "?altitude=geometric, and fit flows on that), or a wider limit. If the altitudes are already "
+            f"b's {b.own}), so the risk would come out too low. Upload tracks that also have geometric "
+            "altitudes (such as a `geoaltitude` column), or use a wider limit. If the altitudes are already "
             'corrected, set "vertical_datum": "as_given".'
         )
     return datum
 
 
-def _best_datum(a: Altitudes, b: Altitudes, shared: set[str]) -> Datum:
+def _best_datum(a: Altitudes, b: Altitudes, shared: set[AltitudeReference]) -> Datum:
     on_levels = max(a.low_m, b.low_m) > _HIGHEST_TRANSITION_M
     if "pressure" in shared and on_levels:
         why = "The flights can meet only on flight levels, where pressure altitude is the same on every day."
@@ -107,31 +110,3 @@ def _best_datum(a: Altitudes, b: Altitudes, shared: set[str]) -> Datum:
 def _in_one_weather(sides: list[Altitudes]) -> bool:
     starts = [side.starts_epoch_s for side in sides if side.starts_epoch_s is not None]
     return len(starts) == len(sides) and bool(np.ptp(np.concatenate(starts)) <= _ONE_WEATHER_S)
-
-
-def has_datum(flights: Flights, datum: str) -> Bools:
-    """Which flights can be put on a datum."""
-    other_m = flights.channels.get(f"{datum}_altitude_m")
-    if datum in ("as_given", flights.altitude_reference):
-        return np.ones(len(flights), bool)
-    if other_m is None:
-        return np.zeros(len(flights), bool)
-    return np.logical_or.reduceat(np.isfinite(other_m), flights.offsets[:-1])
-
-
-def on_datum(flights: Flights, datum: str) -> Flights:
-    """Shift each flight by the difference between its two altitudes, cleared of spikes and gaps."""
-    if datum in ("as_given", flights.altitude_reference):
-        return flights
-    from scipy.ndimage import median_filter
-
-    assert flights.altitude_m is not None and flights.time_s is not None
-    shift_m = flights.channels[f"{datum}_altitude_m"] - flights.altitude_m
-    for points in map(flights.points_of, range(len(flights))):
-        time_s, known = flights.time_s[points], np.isfinite(shift_m[points])
-        steady_m = median_filter(shift_m[points][known], min(_MEDIAN_POINTS, known.sum()), mode="mirror")
-        shift_m[points] = np.interp(time_s, time_s[known], steady_m)
-    reference: AltitudeReference = "geometric" if datum == "geometric" else "pressure"
-    return replace(
-        flights, altitude_m=flights.altitude_m + shift_m, altitude_reference=reference, channels={}
-    )

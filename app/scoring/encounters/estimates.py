@@ -16,6 +16,7 @@ from app.scoring.encounters.blocks import Side, Study, Tally
 from app.scoring.encounters.polylines import TOLERANCE
 
 _TAIL = 0.05  # on each side of an interval
+_UNRESOLVED = 1e-9  # the probability that rounding and the cut tails of a normal distribution could hide
 
 
 @dataclass(frozen=True)
@@ -56,7 +57,6 @@ class Estimate:
         p = min(float(a_rows[:, 2].sum()) / max(pairs, 1), 1.0)
         a, b = _Margin.of(study.a, a_rows, p), _Margin.of(study.b, b_rows, p)
         pair_variance = max(0.0, sum(t.squared_risk[0] for t in tallies) / pairs - p * p)
-        twice = 2 if study.are_twins else 1  # the two sides' errors then add up in step
 
         models = [m for m, side in ((a, study.a), (b, study.b)) if side.trained_on is not None]
         independent = _least_count([m.flights for m in (a, b) if m.unsettled or not models])
@@ -65,7 +65,7 @@ class Estimate:
         else:
             sides = [m.unsettled * m.variance for m in (a, b)]
             counted_twice = (a.unsettled + b.unsettled - 1) * pair_variance / pairs
-            sampling = twice * max(*sides, sum(sides) - counted_twice)
+            sampling = _in_step(study.are_twins) * max(*sides, sum(sides) - counted_twice)
             within = interval(p, sampling, independent)
 
         # Each part of the variance again, for as many flights as were really recorded.
@@ -73,7 +73,7 @@ class Estimate:
         left = max(0.0, pair_variance - a_part - b_part)
         few = a_part / a.real_flights + b_part / b.real_flights + left / (a.real_flights * b.real_flights)
         real = _least_count([independent, a.real_flights, b.real_flights])
-        wider = interval(p, sampling + twice * few, real)
+        wider = interval(p, sampling + _in_step(study.share_real_flights) * few, real)
         return cls(
             probability=_around(within),
             with_real_flights=_around(within, wider) if max(a.real_flights, b.real_flights) > 1 else None,
@@ -89,15 +89,22 @@ def interval(p: float, variance: float | None, independent: int) -> Interval:
     """Without a variance, the most that so many independent pairs can have: p (1 - p) / n."""
     from scipy.special import betaincinv, ndtri, stdtrit
 
+    if independent == 1:  # two given paths: nothing was left to chance
+        return Interval(value=p, low=p, high=max(p, _UNRESOLVED))
     if variance is None or not 0 < p < 1 - 1e-9:
         trials = float(independent)
     else:
-        students = stdtrit(max(independent - 1, 1), _TAIL) / ndtri(_TAIL)  # the variance is an estimate too
+        students = stdtrit(independent - 1, _TAIL) / ndtri(_TAIL)  # the variance is an estimate too
         trials = p * (1 - p) / max(variance * students**2, 1e-10 * p * p)
     events, others = p * trials, (1 - p) * trials
     low = betaincinv(events, others + 1, _TAIL) if events > 0 else 0.0
     high = betaincinv(events + 1, others, 1 - _TAIL) if others > 0 else 1.0
     return Interval(value=p, low=min(low, p), high=max(high, p))
+
+
+def _in_step(are_shared: bool) -> int:
+    """Errors that both sides draw from the same flights add up before they are squared: at most twice."""
+    return 2 if are_shared else 1
 
 
 def _around(*intervals: Interval) -> Interval:
