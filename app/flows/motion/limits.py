@@ -87,7 +87,7 @@ def mend(paths: Paths) -> tuple[Paths, Floats]:
             break
 
     left = peaks(mended)
-    most[LENGTHWAYS] *= _JITTER
+    most[LENGTHWAYS] = min(_JITTER * most[LENGTHWAYS], seen[:, LENGTHWAYS].max())
     most = np.maximum(most, _ORDINARY / 8)  # a flow that never turns or climbs may do so gently
     sound = (left[:, :FAST] <= _PAST_MENDING * most).all(axis=1) & (left[:, FAST] <= _FASTEST_MS)
     limits = left[sound if sound.mean() > 0.75 else ...].max(axis=0)

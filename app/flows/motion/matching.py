@@ -58,7 +58,7 @@ def match(repertoire: Repertoire, seen: Observation) -> tuple[Floats, Floats]:
 
     if seen.direction_rad is not None:
         turn = np.angle(velocity * np.exp(-1j * seen.direction_rad))
-        cost = _narrow(cost, turn / _DIRECTION_RAD, np.degrees(turn), "track", "° off")
+        cost = _narrow(cost, turn / _DIRECTION_RAD, np.degrees(np.abs(turn)), "track", "° off")
     altitude_spread_m = np.sqrt(
         ALTITUDE_M**2 + (_ALTITUDE_SHARE * position_m[..., 2]) ** 2 + 2 * variance[..., 2]
     )
