@@ -99,7 +99,7 @@ def weigh(
 
     # Move the offsets to their means, and integrate them out.
     deviations = accounts.deviations.copy()
-    deviations[:, _TOP_WINDS:_LEVEL_SHARES] += evidence.top_wind_doubts_ms
+    deviations[:, _TOP_WINDS:_LEVEL_SHARES] += evidence.top_wind_doubts_ms / 2
     means, spreads = accounts.means[:, None], deviations[:, :, None] * deviations[:, None]
     pull_of_means, along_means = means @ stiffness, (pulls @ means.mT[:, None])[..., 0]
     at_econ = products[:, 0, 0] + 2 * along_means[:, 0] + (pull_of_means * means).sum(axis=2)

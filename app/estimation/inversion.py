@@ -78,7 +78,7 @@ def _solve(evidence: Evidence, noises: tuple[Noise, ...], assume: Assume) -> Sol
         )  # fmt: skip
 
         change[MASS] /= state[MASS]
-        noisy = noises[taken][accounts.noise[best]].unresolved_wind_ms > 1
+        noisy = noises[taken][accounts.noise[best]].unresolved_wind_ms > 0.6
         tolerance = _SETTLED * (
             5 if only_foreign else 2.5 if noisy else 1
         )  # precision pays only in a close fit

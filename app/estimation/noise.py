@@ -27,23 +27,23 @@ class Noise(NamedTuple):
     @property
     def unresolved_wind_ms(self) -> float:
         """What remains unknown of the wind at one point after the fit."""
-        return self.point_wind_ms + 0.3 * (self.local_wind_ms + self.steady_wind_ms) + 5 * self.climate
+        return 0.8 * self.point_wind_ms + 0.15 * (self.local_wind_ms + self.steady_wind_ms) + 5 * self.climate
 
 
 # A forecast's wind is wrong by 3 to 5 m/s at cruising levels.
-_SLIGHT = Noise(0.10, 0.5, 0.5, 0.5, rate=0.003)
-_WHITE = Noise(0.10, 4.5, 0.2, 0.2, rate=0.003)
-_LOCAL = Noise(0.15, 0.3, 4.0, 1.0, rate=0.003)
-_STEADY = Noise(0.15, 0.1, 0.1, 4.0, rate=0.003)
+_SLIGHT = Noise(0.10, 0.5, 0.5, 0.5, rate=0.002)
+_WHITE = Noise(0.10, 4.5, 0.2, 0.2, rate=0.002)
+_LOCAL = Noise(0.15, 0.3, 4.0, 1.0, rate=0.002)
+_STEADY = Noise(0.15, 0.1, 0.1, 4.0, rate=0.002)
 _OF_ENGINE = (
     Noise(0.15, 0.03, 0.03, 0.03, rate=0.001),
     _SLIGHT,
-    Noise(0.10, 2.5, 0.2, 0.2, rate=0.003),
+    Noise(0.10, 2.5, 0.2, 0.2, rate=0.002),
     _WHITE,
     _LOCAL,
     _STEADY,
-    Noise(0.10, 1.5, 2.0, 3.0, rate=0.003),
-    Noise(0.10, 4.0, 3.0, 4.0, rate=0.003),
+    Noise(0.10, 1.5, 2.0, 3.0, rate=0.002),
+    Noise(0.10, 4.0, 3.0, 4.0, rate=0.002),
     Noise(0.05, 3.0, 4.0, 5.0, rate=0.015),
 )
 _OF_ENGINE_WITHOUT_WIND = (Noise(0.7, climate=1, rate=0.005), Noise(0.3, climate=1, rate=0.02))
@@ -52,7 +52,7 @@ POOR = 3.0
 _USUAL = -2  # the foreign noise of size 1
 _OUTLYING, _MOST_OUTLIERS = 2.5, 0.15  # standard deviations, and a share of the misfits
 
-_BEND_M = 900.0
+_BEND_M, _BEND_S = 900.0, 2.5
 _UNKNOWN_WARMTH_K = 7.0
 _WARMTH_ERROR_K_PER_MS = 0.2  # a forecast that is 4 m/s out in wind is about 1 K out
 _TEMPERATURE_K, _CRUISE_MS = 235.0, 230.0
@@ -166,7 +166,8 @@ def _rounding(evidence: Evidence) -> Floats:
     point_m[evidence.top_of_climb : evidence.top_of_descent + 1] *= 0.3  # a level is a round number anyway
     # Where the speed leaves 250 kt the profile bends, and a point drawn between two others lies off it.
     in_bend = np.abs(profile.altitude_m - SPEED_LIMIT_M - _BEND_M / 2) < _BEND_M / 2 - 1
-    by_altitude *= np.hypot(point_m, 20 * in_bend)
+    by_altitude *= point_m
+    by_bend = np.vstack([_at_ends(0 * ones, 0 * ones), _at_ends(-ones, ones)[moving]]) * in_bend * _BEND_S
 
     unseen = np.minimum(np.abs(rise_m) / np.diff(profile.given_points) / 2_500, 2)
     shear_ms = np.abs(np.diff(evidence.end_tailwinds_ms, axis=0))[0]
@@ -176,8 +177,9 @@ def _rounding(evidence: Evidence) -> Floats:
     speed_ms += unseen * (0.15 * shear_ms + 0.3 * unseen)
     warming_k = np.abs(np.diff(profile.warmth_k))
     own = np.r_[speed_ms * evidence.duration_s, (0.001 * unseen * warming_k * evidence.duration_s)[moving]]
-    time_s2 = profile.time_rounding_s**2 / 12 + 0.02**2
-    return time_s2 * by_time @ by_time.T + by_altitude @ by_altitude.T + np.diag(own**2)
+    time_s = np.hypot(profile.time_rounding_s / 12**0.5, 0.02)
+    sources = np.hstack([by_time * time_s, by_altitude, by_bend])
+    return sources @ sources.T + np.diag(own**2)
 
 
 def _warmth(evidence: Evidence) -> Floats:

@@ -29,7 +29,7 @@ class Style(NamedTuple):
     descent_cas_kt: Normal = (0.0, 0.3)
     mach: float = 0.0002  # the standard deviation of an offset in all phases
     phase_mach: float = 0.0003  # and of the climb's and the descent's own
-    fuel_error: float = 0.015  # of the fuel that the model gives at the true mass
+    fuel_error: float = 0.01  # of the fuel that the model gives at the true mass
     marks_tops: float = 0.5  # the chance that the plan has points at both ends of the cruise
     foreign: bool = False  # a real flight, or another planner's
 

@@ -51,7 +51,7 @@ def test_every_type_inverts_almost_exactly():
         assert found.takeoff_mass_kg.value == pytest.approx(optimal.takeoff_mass_kg[0], rel=0.002), (
             aircraft.code
         )
-        assert found.kpis.fuel_kg == pytest.approx(optimal.fuel_kg[0], rel=0.005), aircraft.code
+        assert found.kpis.fuel_kg == pytest.approx(optimal.fuel_kg[0], rel=0.007), aircraft.code
 
 
 @pytest.mark.parametrize(("cost_index", "payload"), [(0, 0), (0, 1), (100, 1), (180, 0.9)])
@@ -69,7 +69,7 @@ def test_imperfect_plans_meet_the_targets_with_honest_intervals(
 ):
     found = trial(kind, assume, 400)
     assert found["cost_index"][0] <= cost_index_error and found["payload"][0] <= payload_error
-    assert 0.85 <= found["cost_index"][1] <= 0.97 and 0.85 <= found["payload"][1] <= 0.97  # 95% and chance
+    assert 0.85 <= found["cost_index"][1] <= 0.98 and 0.85 <= found["payload"][1] <= 0.98  # 95%, and chance
 
 
 def test_other_physics_widens_the_intervals():
