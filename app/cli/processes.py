@@ -71,7 +71,7 @@ def _run_api(listener: socket.socket, workers: int, grace_s: int) -> None:
         proxy_headers=False,
         timeout_keep_alive=_KEEP_ALIVE_S,
         timeout_graceful_shutdown=grace_s,
-        timeout_worker_healthcheck=60,
+        timeout_worker_healthcheck=30,
     )
     if workers == 1:
         server = uvicorn.Server(config)

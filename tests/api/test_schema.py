@@ -27,6 +27,16 @@ CHECKS = [not_a_server_error, status_code_conformance, content_type_conformance,
 REQUESTS_A_CALL = int(os.environ.get("SCHEMATHESIS_EXAMPLES", 8))
 
 
+def test_every_status_is_named():
+    statuses = {
+        status
+        for path in DOCUMENT["paths"].values()
+        for call in path.values()
+        for status in call["responses"]
+    }
+    assert all(map(str.isdecimal, statuses)) and {"409", "413", "422", "429", "503", "507"} <= statuses
+
+
 def examples_of(part):
     schema = part.get("schema", {})
     if "$ref" in schema:

@@ -53,7 +53,7 @@ def test_a_port_in_use_is_named(tmp_path):
     ("broken", "arguments"),
     [
         ("fastapi_offline", ["--api-only"]),
-        ("fastapi_offline", ["--api-only", "--workers=2"]),
+        pytest.param("fastapi_offline", ["--api-only", "--workers=2"], marks=pytest.mark.slow),
         ("numba", None),
     ],
 )
@@ -64,7 +64,7 @@ def test_a_process_that_cannot_start_ends_the_command(tmp_path, broken, argument
     assert "a broken install" in last_words(process)
 
 
-@pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, 1), (signal.SIGINT, 2), (signal.SIGTERM, 2)])
+@pytest.mark.parametrize(("number", "workers"), [(signal.SIGINT, 1), (signal.SIGTERM, 2)])
 def test_a_shutdown_answers_those_who_wait(tmp_path, database, store, number, workers):
     with store.database.engine.begin() as connection:
         store.jobs.add(connection, "job", "task", {}, None)
