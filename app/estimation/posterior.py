@@ -24,6 +24,7 @@ _WORST_EXCESS = 2.5
 _RIGHT_WIND_MS = 0.1
 _UNKNOWN_WIND_FUEL_ERROR = 0.03
 
+_INFERRED_WIND = "The intervals allow for an unknown wind, and the fuel for the wind that the speeds imply."
 _NOTES: dict[Fit, str] = {
     "loose": "The plan follows the engine only roughly, as real flights and other planners' do, so the "
     "estimate also rests on what airlines usually fly.",
@@ -84,7 +85,8 @@ def draw_belief(solution: Solution, profile: Profile, assume: Assume) -> Belief:
     payload = loading.payload_fraction(first_kg, burn_factors[account] + errors / 2, NORMALS[3])
     size = POOR if solution.excess > _WORST_EXCESS else np.median(accounts.foreign_size[account])
     fit: Fit = "not_cost_index" if reason else "poor" if size >= POOR else "loose" if size > 0 else "close"
-    notes = (_NOTES[fit].format(reason=reason),) if fit in _NOTES else ()
+    notes: tuple[str, ...] = (_NOTES[fit].format(reason=reason),) if fit in _NOTES else ()
+    notes += () if profile.has_wind or reason else (_INFERRED_WIND,)
     return Belief(cost_index, payload, first_kg, burn_factors[account] + errors, profile, loading, fit, notes)
 
 
