@@ -47,7 +47,8 @@ def test_every_type_inverts_almost_exactly():
         optimal = optimise(aircraft, windy_route(rng, "LFPG", "LIRF"), cost_index, payload)
         found = estimate(aircraft, as_sent(optimal.flights), assume="econ")
         assert found.fit == "close", aircraft.code
-        assert found.cost_index_kg_min.value == pytest.approx(cost_index, abs=1), aircraft.code
+        unit = aircraft.typical_cost_index_kg_min / 30  # what 1 kg/min is to an A320
+        assert found.cost_index_kg_min.value == pytest.approx(cost_index, abs=unit), aircraft.code
         assert found.takeoff_mass_kg.value == pytest.approx(optimal.takeoff_mass_kg[0], rel=0.002), (
             aircraft.code
         )
