@@ -12,9 +12,12 @@ from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, TYPICAL_PAYLOAD_FRAC
 from app.performance.kpis import CO2_PER_FUEL, Kpis, Phases, Taxi
 from app.performance.optimiser import optimise
 from app.performance.prediction import burn, check_masses
+from app.performance.segments import ALTITUDE
 
 _WIDE_COST_INDEX = 0.5  # of the usual range
 _WIDE_PAYLOAD = 0.4
+_LEVEL_M, _PAYLOAD_A_LEVEL = 610.0, 0.3  # the best level is 2,000 ft lower for this much more payload
+_SHEAR_A_LEVEL = 0.01  # of the ground speed: the wind differs by some 5 kt from one level to the next
 _HEAVIEST_PAYLOAD = 1.3
 
 
@@ -159,12 +162,18 @@ def _reoptimised(
     )
     if not optimal.flown.all():
         return None
+    # Without a file the wind is known at the plan's level only, and the two flights may choose others.
+    tops_m = np.maximum.reduceat(optimal.log[:, ALTITUDE], optimal.offsets[:-1])
+    apart = abs(costs[0] - cost_index_kg_min) / aircraft.typical_cost_index_kg_min
+    apart += abs(loads[0] - payload_fraction) / _PAYLOAD_A_LEVEL
+    levels = abs(tops_m[0] - tops_m[-1]) / _LEVEL_M + min(apart, 1)
+    shear = _SHEAR_A_LEVEL * levels * (belief.profile.weather is None) * NORMALS[3]
     spreads = []
     for values, factor in ((optimal.fuel_kg, belief.fuel_factor), (optimal.flight_time_s, 1.0)):
         median, cheap, hasty, light, heavy = values[:-1] - values[-1]
         draws = np.interp(belief.cost_index_kg_min, costs[[1, 0, 2]], (cheap, median, hasty))
         draws += np.interp(payload, loads[[1, 0, 2]], (light, median, heavy)) - median
-        _, low, high = _spread(draws * factor)
+        _, low, high = _spread(draws * factor + shear * values[0])
         spreads.append(np.array([median, min(low, median), max(high, median)]))
     return KpiIntervals.of(spreads[0], spreads[1])
 

@@ -184,6 +184,16 @@ def test_the_deltas_are_those_of_the_engine(a320, plan):
     assert deltas.reoptimised.flight_time_s.value == pytest.approx(np.diff(optimal.flight_time_s)[0], abs=5)
 
 
+def test_reoptimised_intervals_allow_for_the_wind_at_other_levels(a320):
+    rng, held = np.random.default_rng(4), []
+    for _ in range(40):
+        optimal = optimise(a320, windy_route(rng), [30, rng.uniform(0, 80)], [0.7, rng.uniform(0, 1)])
+        deltas = estimate(a320, as_sent(optimal.flights, 1)).deltas.reoptimised
+        fuel_kg, time_s = np.diff([optimal.fuel_kg, optimal.flight_time_s])[:, 0]
+        held.append([holds(deltas.fuel_kg, fuel_kg), holds(deltas.flight_time_s, time_s)])
+    assert np.mean(held, axis=0).min() >= 0.85
+
+
 def test_another_estimators_intervals_come_through_the_report(a320, plan):
     given = Interval(value=30, low=25, high=45), Interval(value=0.6, low=0.5, high=0.65)
     found = report(a320, Belief.from_intervals(a320, Profile.of(plan), *given), BaselineRequest(), Taxi())
