@@ -17,6 +17,7 @@ from app.core.types import Schema
 from app.jobs.queue import JobQueue
 from app.services import warm_up
 from app.services.demo import create_demo
+from app.services.flows import warm_up_sampling
 from app.settings import Settings
 from app.store import Store
 from app.store.jobs import OPEN_STATES
@@ -74,7 +75,7 @@ class Service:
         if warm_up.run(warm_up.BEFORE_READY, self.store):
             warm_up.run(warm_up.AFTER_READY, self.store)
         has_demo = self._has_succeeded(demo)
-        warm_up.run(warm_up.BEFORE_READY, self.store)  # on a first start, the demo was not there yet
+        warm_up.run([warm_up_sampling], self.store)  # on a first start, the demo was not there yet
         self.started = True
         _log.info("ready", after_s=round(time.monotonic() - began_s, 2))
         warm_up.run(warm_up.AFTER_READY, self.store)
