@@ -73,14 +73,16 @@ class Fleet:
         typed = code[:16].replace("O", "0")
         nearest += sorted(self.types, key=lambda known: -_likeness(typed, known))
         raise InvalidInputError(
-            f"There is no performance model of the aircraft type '{code[:16]}'. The nearest known types are "
-            f"{', '.join(list(dict.fromkeys(nearest))[:3])}: name one as a stand-in, or choose from "
-            "GET /v1/aircraft."
+            f"There is no performance model of the aircraft type '{code[:16]}'; only jets are modelled. The "
+            f"nearest known types are {', '.join(list(dict.fromkeys(nearest))[:3])}: name one as a stand-in, "
+            "or choose from GET /v1/aircraft."
         )
 
 
 # Types that pycontrails neither models nor maps, whose names resemble no type of their size.
 _SIMILAR = {"MD11": "A343", "DC10": "A306", "L101": "A306", "CRJ2": "E145", "CRJX": "CRJ9", "F100": "B712"}
+_SIMILAR |= dict.fromkeys(("AT43", "AT45", "AT46", "DH8A", "DH8B", "DH8C", "SF34"), "E135")
+_SIMILAR |= dict.fromkeys(("AT72", "AT73", "AT75", "AT76", "DH8D"), "E145")
 
 
 def _likeness(typed: str, known: str) -> float:

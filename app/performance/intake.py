@@ -21,6 +21,7 @@ _NO_TEMPERATURE = "The plan has no temperatures and no weather file is given, so
 _SHORTEST_FLIGHT_S, _LONGEST_FLIGHT_S = 60.0, 30 * 3600.0
 _TAXI_MS = 50.0
 _NEAR_FIELD_M, _LOW_OVER_FIELD_M = 40_000.0, 1_000.0
+_FAR_FIELD_M, _HIGHEST_FIELD_M = 200_000.0, 4_500.0
 
 
 class End(NamedTuple):
@@ -79,18 +80,18 @@ def air_of_points(
     known = np.isfinite(air)
     if known.all():
         return air, True, True
-    shares = known.mean(axis=1)
-    for row, has, share in zip(air, known, shares, strict=True):
-        if share < 1:
-            row[:] = np.interp(time_s, time_s[has], row[has]) if share else 0.0
+    for row, has in zip(air, known, strict=True):
+        row[:] = np.interp(time_s, time_s[has], row[has]) if has.any() else 0.0
+    if known[0].any() and (lowest_m := altitude_m[known[0]].min()) > _LOW_OVER_FIELD_M:
+        air[:2] *= (altitude_m / lowest_m).clip(0, 1)  # a wind aloft does not blow on the runway
+    shares = np.average(known, axis=1, weights=np.gradient(time_s))
     for name, share, absent in (
         ("wind", shares[:2].min(), _NO_WIND),
         ("temperature", shares[2], _NO_TEMPERATURE),
     ):
         if share < 0.9:
-            notes.append(
-                f"Only {share:.0%} of the points give the {name}; it is interpolated." if share else absent
-            )
+            partly = f"The points give the {name} for only {share:.0%} of the time; the rest is filled in."
+            notes.append(partly if share else absent)
     return air, bool(shares[:2].min() >= 0.5), bool(shares[2] >= 0.5)
 
 
@@ -106,8 +107,22 @@ def rounding_of(values: Floats, units: Floats) -> float:
     return 0.0
 
 
+def end_of(
+    code: str, longitude_deg: float, latitude_deg: float, altitude_m: float, summit_m: float, notes: list[str]
+) -> End:
+    """An airport is ignored if the flight takes off or lands far from it."""
+    end = _end_at(code, longitude_deg, latitude_deg, altitude_m)
+    if end.unseen_m > _FAR_FIELD_M and altitude_m < min(_HIGHEST_FIELD_M, summit_m / 2):
+        notes.append(
+            f"The plan takes off or lands {end.unseen_m / M_PER_NM:,.0f} NM from {code}, so that airport is "
+            "ignored. Check `origin` and `destination`, unless the flight diverted."
+        )
+        return _end_at("", longitude_deg, latitude_deg, altitude_m)
+    return end
+
+
 @lru_cache(maxsize=4096)
-def end_of(code: str, longitude_deg: float, latitude_deg: float, altitude_m: float) -> End:
+def _end_at(code: str, longitude_deg: float, latitude_deg: float, altitude_m: float) -> End:
     field = find_airport(code) if code else None
     if field is None:
         return End(float(altitude_m), 0.0) if altitude_m < _LOW_OVER_FIELD_M else End(0.0, np.nan)

@@ -91,15 +91,17 @@ class Profile:
             notes += weather.assumptions(start_s + time_s, altitude_m)
 
         columns = _columns(time_s, altitude_m, longitude, latitude, air, *legs(longitude, latitude), kept)
-        ends = []
+        ends, summit_m = [], altitude_m.max()
         for name, at in (("origin", 0), ("destination", -1)):
             code = flights.labels[name][index] if name in flights.labels else ""
-            ends.append(side := intake.end_of(code, longitude[at], latitude[at], altitude_m[at]))
+            ends.append(
+                side := intake.end_of(code, longitude[at], latitude[at], altitude_m[at], summit_m, notes)
+            )
             if side.unseen_m == 0 and abs(altitude_m[at] - side.field_m) <= altitude_rounding_m / 2:
                 columns[_ALTITUDE, at] = side.field_m  # which is known better than the plan rounds it
         start, end = ends
         notes += intake.partial_notes(start, end, altitude_m)
-        if columns[_DISTANCE, -1] > _LONG_WAY_M and altitude_m.max() < HIGHEST_IN_METRES_M:
+        if columns[_DISTANCE, -1] > _LONG_WAY_M and summit_m < HIGHEST_IN_METRES_M:
             notes.append("The plan stays unusually low for its length. Check that its altitudes are in feet.")
         return cls(
             **dict(zip(_COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,

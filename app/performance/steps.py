@@ -22,10 +22,13 @@ _USUAL_CAS_MS = 295 * MS_PER_KT
 _USUAL_THROTTLE = 0.9
 _SLOWEST_CHANGE = 1.25  # a leg that lasts this many usual climbs or descents holds level flight too
 _SLOWEST_MS = 50.0
+_ROUNDINGS_A_LEVEL_LEG = 30  # over less, rounded times give false speeds, and those cost fuel
 
 
 def cut_into_steps(tables: Tables, profile: Profile) -> Floats:
     """(point, column), the first row being the profile's first point."""
+    if profile.time_rounding_s > 1:
+        profile = profile.thinned(0.0, _ROUNDINGS_A_LEVEL_LEG * profile.time_rounding_s)
     return _cut(
         tables, np.array([profile.time_s, profile.altitude_m, profile.distance_m]), profile.tas_ms,
         profile.leg_means(profile.warmth_k_s), profile.start.field_m, profile.end.field_m,

@@ -21,7 +21,9 @@ def test_every_type_of_pycontrails_is_there_and_finite():
         assert all(np.isfinite(aircraft.tables[name]).all() for name in aircraft.tables.dtype.names)
 
 
-@pytest.mark.parametrize(("code", "nearest"), [("A32O", "A320"), ("MD11", "A343"), ("CRJ7", "CRJ9")])
+@pytest.mark.parametrize(
+    ("code", "nearest"), [("A32O", "A320"), ("MD11", "A343"), ("CRJ7", "CRJ9"), ("AT76", "E145")]
+)
 def test_an_unknown_type_is_refused_with_the_nearest(code, nearest):
     with pytest.raises(InvalidInputError, match=f"'{code}'.*nearest.*{nearest}"):
         fleet().find(code)

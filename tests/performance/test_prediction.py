@@ -5,6 +5,7 @@ import pytest
 
 from app.core.curves import every
 from app.core.errors import InvalidInputError
+from app.core.flights import texts
 from app.core.units import M_PER_FT
 from app.performance.kpis import Taxi
 from app.performance.optimiser import optimise
@@ -63,6 +64,35 @@ def test_jitter_in_a_track_burns_no_fuel(optimal):
         longitude_deg=track.longitude_deg + rng.normal(0, 1e-4, count),
     )
     assert fuel_kg(optimal, jittery) == pytest.approx(optimal.fuel_kg[0], rel=0.01)
+
+
+def test_times_rounded_to_the_minute_burn_no_fuel():
+    optimal = optimise(fleet().find("B789"), great_circle("EGLL", "KJFK"), 60, 0.7)
+    time_s = (optimal.flights.time_s / 60).round() * 60
+    distinct = np.flatnonzero(np.diff(time_s, prepend=-1))
+    plan = only_points(replace(optimal.flights, time_s=time_s), distinct)
+    assert fuel_kg(optimal, plan) == pytest.approx(optimal.fuel_kg[0], rel=0.01)
+
+
+def test_a_wind_counts_by_the_time_that_it_is_given_for_and_stays_aloft(optimal):
+    def given_on(points):
+        wind = dict.fromkeys(("wind_east_ms", "wind_north_ms"), np.where(points, 40.0, np.nan))
+        return Profile.of(replace(optimal.flights, channels=wind))
+
+    cruising = optimal.flights.altitude_m > optimal.flights.altitude_m.max() - 1
+    assert cruising.mean() < 0.5
+    assert not given_on(~cruising).has_wind
+    aloft = given_on(cruising)
+    assert aloft.has_wind and aloft.wind_east_ms.max() == pytest.approx(40)
+    assert aloft.wind_east_ms[[0, -1]].max() < 1
+
+
+def test_an_airport_far_from_the_landing_is_ignored_but_not_one_beyond_a_part_of_the_flight(optimal):
+    misnamed = replace(optimal.flights, labels={"origin": texts(["LFPG"]), "destination": texts(["EGLL"])})
+    whole = Profile.of(misnamed)
+    assert whole.end.unseen_m == 0 and "from EGLL, so that airport is ignored" in whole.assumptions[-1]
+    for points in (range(8), range(60)):  # cut in the first climb, and in the cruise
+        assert Profile.of(only_points(misnamed, list(points))).end.unseen_m > 200_000
 
 
 def test_taxiing_is_left_out(optimal):
