@@ -27,8 +27,10 @@ class Items:
         retry_key: str | None = None,
     ) -> Record:
         """Store an item under a fresh id, unless given one. A job names itself, so that a rerun adds none."""
-        identity = {"kind": self._kind, "id": id or secrets.token_hex(8)}
-        return self._records.add(items, lambda _: identity, artefact, description, job_id, retry_key)
+        identity = {"id": id or secrets.token_hex(8)}
+        return self._records.add(
+            items, self._kind, lambda _: identity, artefact, description, job_id, retry_key
+        )
 
     def find(self, id: str) -> Record | None:
         row = self._records.database.row(self._all.where(items.c.id == id))

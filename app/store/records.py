@@ -82,15 +82,16 @@ class Records:
     def add(
         self,
         table: sa.Table,
+        kind: str,
         identify: Callable[[sa.Connection], Json],
         content: Artefact | bytes,
         description: Json,
         job_id: str | None,
         retry_key: str | None,
     ) -> Record:
-        """Store a record. A job gets one only while it runs. A second try of either gets the first's."""
-        made_by = job_id or retry_key
-        if job_id and (made := self._made_by(table, job_id)):
+        """Store a record. A job gets one of a kind, only while it runs. A second try gets the first's."""
+        made_by = f"{kind}/{job_id or retry_key}" if job_id or retry_key else None
+        if job_id and (made := self._made_by(table, made_by)):
             return made
         key, loose = f"{uuid.uuid4().hex}.safetensors", tables.loose_files
         self.database.change(loose.insert().values(file_key=key, since_epoch_s=time.time()))
@@ -99,7 +100,7 @@ class Records:
             with self.database.engine.begin() as connection:
                 if job_id:
                     _pass_point_of_no_return(connection, job_id)
-                values |= identify(connection) | {"created_epoch_s": time.time()}
+                values |= identify(connection) | {"kind": kind, "created_epoch_s": time.time()}
                 connection.execute(loose.delete().where(loose.c.file_key == key))
                 return Record.of(connection.execute(table.insert().values(values).returning(table)).one())
         except (JobEndedError, sa.exc.IntegrityError):
@@ -160,7 +161,7 @@ class Records:
         self._files.delete(key)
         self.database.change(tables.loose_files.delete().where(tables.loose_files.c.file_key == key))
 
-    def _made_by(self, table: sa.Table, maker: str) -> Record | None:
+    def _made_by(self, table: sa.Table, maker: str | None) -> Record | None:
         row = self.database.row(table.select().where(table.c.made_by == maker))
         return Record.of(row) if row else None
 

@@ -37,9 +37,9 @@ class Versions:
                 index_elements=["kind", "name"], set_={"last": version_counters.c.last + 1}
             )
             version = connection.scalar(count.returning(version_counters.c.last))
-            return {"kind": self.kind, "name": name, "version": version}
+            return {"name": name, "version": version}
 
-        return self._records.add(versions, next_number, content, description, job_id, retry_key)
+        return self._records.add(versions, self.kind, next_number, content, description, job_id, retry_key)
 
     def get(self, name: str, version: int | None = None) -> Record:
         """One version, by default the latest."""

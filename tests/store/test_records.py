@@ -106,6 +106,13 @@ def test_a_sweep_takes_only_stale_scratch_files(store):
     assert [path.name for path in store.scratch.iterdir()] == ["fresh"]
 
 
+def test_a_jobs_input_is_not_taken_for_its_result(store):
+    job = running_job(store)
+    store.datasets.add(ARTEFACT, {}, id=job, retry_key=job)
+    store.results.add(ARTEFACT, {"rows": 1}, id=job, job_id=job)
+    assert store.results.get(job).description == {"rows": 1}
+
+
 def test_a_job_is_either_cancelled_or_stored(store):
     early, late = running_job(store, "early"), running_job(store, "late")
     store.jobs.cancel(early)
