@@ -1,6 +1,6 @@
 """What an estimator believes of one flight, as equally likely draws. Any estimator ends in one of these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Literal
 
@@ -10,6 +10,7 @@ from app.core.types import Floats, Interval
 from app.estimation.loading import Loading
 from app.performance.aircraft import MAX_COST_INDEX_KG_MIN, Aircraft
 from app.performance.profiles import Profile
+from app.performance.takeoff import from_runway
 
 DRAWS = 1024
 Z_90 = NormalDist().inv_cdf(0.95)
@@ -32,6 +33,15 @@ class Belief:
     loading: Loading  # on that profile
     fit: Fit = "unchecked"
     notes: tuple[str, ...] = ()
+
+    def with_takeoff(self) -> "Belief":
+        """The same payloads on the whole flight. The added climb is a guess, so it is never evidence."""
+        if self.profile.missing_runway is None:
+            return self
+        profile = from_runway(self.profile)
+        loading = Loading.of(self.loading.aircraft, profile)
+        first_mass_kg = np.interp(self.first_mass_kg, self.loading.first_masses_kg, loading.first_masses_kg)
+        return replace(self, profile=profile, loading=loading, first_mass_kg=first_mass_kg)
 
     @classmethod
     def from_intervals(

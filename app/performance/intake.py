@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.core.airports import find_airport
+from app.core.airports import Airport, find_airport
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.geodesy import distance_and_bearing
@@ -22,6 +22,7 @@ _SHORTEST_FLIGHT_S, _LONGEST_FLIGHT_S = 60.0, 30 * 3600.0
 _TAXI_MS = 50.0
 _NEAR_FIELD_M, _LOW_OVER_FIELD_M = 40_000.0, 1_000.0
 _FAR_FIELD_M, _HIGHEST_FIELD_M = 200_000.0, 4_500.0
+_FIRST_FIX_AWAY_M, _FIRST_FIX_HEIGHTS_M = 100_000.0, (300.0, 4_500.0)
 
 
 class End(NamedTuple):
@@ -133,14 +134,26 @@ def _end_at(code: str, longitude_deg: float, latitude_deg: float, altitude_m: fl
     return End(field.elevation_m, 0.0 if there else max(away_m, 1.0))
 
 
-def partial_notes(start: End, end: End, altitude_m: Floats) -> list[str]:
-    return [
-        f"The plan {verb} at {at_m / M_PER_FT:,.0f} ft"
+def missing_runway(origin: str, start: End, altitude_m: Floats) -> Airport | None:
+    """The origin, if the flight begins in its first climb from there."""
+    least_m, most_m = _FIRST_FIX_HEIGHTS_M
+    is_first_fix = least_m < altitude_m[0] - start.field_m < most_m and start.unseen_m < _FIRST_FIX_AWAY_M
+    climbs = is_first_fix and altitude_m.max() > altitude_m[0] + _LOW_OVER_FIELD_M
+    return find_airport(origin) if climbs else None
+
+
+def partial_notes(start: End, end: End, altitude_m: Floats, runway: Airport | None) -> list[str]:
+    notes, sides = [], [("starts", "origin", start, 0), ("ends", "destination", end, -1)]
+    if runway:
+        del sides[0]
+        notes.append(
+            f"The plan starts at {altitude_m[0] / M_PER_FT:,.0f} ft, so a usual climb from {runway.icao} is "
+            "added to its fuel, time and distance."
+        )
+    return notes + [
+        f"The plan {verb} at {altitude_m[at] / M_PER_FT:,.0f} ft"
         + (f", {side.unseen_m / M_PER_NM:,.0f} NM from its {name}" if side.unseen_m > 0 else "")
         + ": fuel, time and distance cover only the part that is given."
-        for verb, name, side, at_m in (
-            ("starts", "origin", start, altitude_m[0]),
-            ("ends", "destination", end, altitude_m[-1]),
-        )
+        for verb, name, side, at in sides
         if side.unseen_m != 0
     ]

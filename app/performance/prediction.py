@@ -17,6 +17,7 @@ from app.performance.plausibility import check_flyable
 from app.performance.profiles import Profile
 from app.performance.steps import ALTITUDE, DISTANCE, TAS, TIME, WARMTH, cut_into_steps
 from app.performance.tables import FINE_ALTITUDE_M, Tables, place, read_1d
+from app.performance.takeoff import from_runway
 
 _DESCENDING_MS, _LOWEST_CRUISE_M = -250 * MS_PER_FPM, 20 * STEP_M  # as pycontrails tells a descent
 
@@ -59,7 +60,8 @@ def predict(
 ) -> Prediction:
     """Check the plan, and fly it once for each payload or for each take-off mass."""
     check_flyable(aircraft, profile)
-    return burn(aircraft, profile, payload_fraction=payload_fraction, takeoff_mass_kg=takeoff_mass_kg)
+    whole = from_runway(profile)
+    return burn(aircraft, whole, payload_fraction=payload_fraction, takeoff_mass_kg=takeoff_mass_kg)
 
 
 def burn(
@@ -69,7 +71,7 @@ def burn(
     payload_fraction: ArrayLike | None = None,
     takeoff_mass_kg: ArrayLike | None = None,
 ) -> Prediction:
-    """`predict` for a profile that has been checked."""
+    """Fly a profile that has been checked, from its first point."""
     steps = cut_into_steps(aircraft.tables, profile)
     by_payload = payload_fraction is not None
     given_kg = aircraft.landing_mass_kg(np.asarray(payload_fraction)) if by_payload else takeoff_mass_kg

@@ -5,6 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
+from app.core.airports import Airport
 from app.core.errors import InvalidInputError
 from app.core.flights import Flights
 from app.core.jit import kernel
@@ -60,6 +61,7 @@ class Profile:
     assumptions: tuple[str, ...]
     start_epoch_s: float = np.nan
     weather: WeatherField | None = None
+    missing_runway: Airport | None = None  # the origin, where `takeoff.from_runway` has a climb to add
 
     @classmethod
     def of(cls, flights: Flights, index: int = 0, weather: WeatherField | None = None) -> "Profile":
@@ -92,29 +94,30 @@ class Profile:
 
         columns = _columns(time_s, altitude_m, longitude, latitude, air, *legs(longitude, latitude), kept)
         ends, summit_m = [], altitude_m.max()
-        for name, at in (("origin", 0), ("destination", -1)):
-            code = flights.labels[name][index] if name in flights.labels else ""
+        codes = [flights.labels[n][index] if n in flights.labels else "" for n in ("origin", "destination")]
+        for code, at in zip(codes, (0, -1), strict=True):
             ends.append(
                 side := intake.end_of(code, longitude[at], latitude[at], altitude_m[at], summit_m, notes)
             )
             if side.unseen_m == 0 and abs(altitude_m[at] - side.field_m) <= altitude_rounding_m / 2:
                 columns[_ALTITUDE, at] = side.field_m  # which is known better than the plan rounds it
         start, end = ends
-        notes += intake.partial_notes(start, end, altitude_m)
+        runway = intake.missing_runway(codes[0], start, altitude_m)
+        notes += intake.partial_notes(start, end, altitude_m, runway)
         if columns[_DISTANCE, -1] > _LONG_WAY_M and summit_m < HIGHEST_IN_METRES_M:
             notes.append("The plan stays unusually low for its length. Check that its altitudes are in feet.")
         return cls(
-            **dict(zip(_COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,
+            **dict(zip(COLUMNS, columns, strict=True)), start=start, end=end, has_wind=has_wind,
             has_temperature=has_temperature, time_rounding_s=time_rounding_s,
             altitude_rounding_m=altitude_rounding_m, assumptions=tuple(notes), start_epoch_s=start_s,
-            weather=weather,
+            weather=weather, missing_runway=runway,
         )  # fmt: skip
 
     def thinned(self, shortest_s: float, shortest_level_s: float) -> "Profile":
         return self.keeping(thin(self.time_s, self.altitude_m, shortest_s, shortest_level_s))
 
     def keeping(self, kept: Bools) -> "Profile":
-        return replace(self, **{name: getattr(self, name)[kept] for name in _COLUMNS})
+        return replace(self, **{name: getattr(self, name)[kept] for name in COLUMNS})
 
     def blown(self, drift_m: Floats) -> "Profile":
         """With more tailwind, given as the drift that it adds on each leg."""
@@ -150,11 +153,11 @@ class Profile:
         return np.hypot(self.leg_means(self.distance_m - self.tailwind_m), self.leg_means(self.crosswind_m))
 
 
-_COLUMNS = (
+COLUMNS = (
     "time_s", "altitude_m", "longitude_deg", "latitude_deg", "wind_east_ms", "wind_north_ms", "warmth_k",
     "distance_m", "tailwind_m", "crosswind_m", "warmth_k_s", "given_points",
 )  # fmt: skip
-_ALTITUDE, _DISTANCE = _COLUMNS.index("altitude_m"), _COLUMNS.index("distance_m")
+_ALTITUDE, _DISTANCE = COLUMNS.index("altitude_m"), COLUMNS.index("distance_m")
 
 
 @kernel
@@ -162,8 +165,8 @@ def _columns(
     time_s: Floats, altitude_m: Floats, longitude_deg: Floats, latitude_deg: Floats, air: Floats,
     length_m: Floats, bearing: Floats, kept: Bools,
 ) -> Floats:  # fmt: skip
-    """(column, kept point) in the order of `_COLUMNS`."""
-    columns, at = np.empty((len(_COLUMNS), kept.sum())), 0
+    """(column, kept point) in the order of `COLUMNS`."""
+    columns, at = np.empty((len(COLUMNS), kept.sum())), 0
     distance_m = tailwind_m = crosswind_m = warmth_k_s = 0.0
     for i in range(len(time_s)):
         if i > 0:

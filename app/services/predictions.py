@@ -25,7 +25,7 @@ class PredictionRequest(Schema):
     payload_fraction: float | None = Field(default=None, ge=0, le=1)
     """Of the type's greatest payload; fuel and reserves are added to it."""
     takeoff_mass_kg: float | None = Field(default=None, gt=0, le=1e6)
-    """In place of `payload_fraction`: the mass at the plan's first point."""
+    """In place of `payload_fraction`. For a plan that starts en route, the mass at its first point."""
     weather: WeatherId = None
     taxi: Taxi = Taxi()
 

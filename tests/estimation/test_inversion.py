@@ -228,3 +228,10 @@ def test_flown_tracks_get_plausible_estimates(name):
 def test_a_flight_that_draws_a_picture_is_flagged():
     found = estimate(fleet().find("B744"), read_flights(real_file("tracks/ELY1747.json.gz")).flights)
     assert found.fit == "not_cost_index" and "not flown to a cost index" in found.assumptions[0]
+
+
+def test_the_kpis_of_a_plan_that_begins_at_its_first_fix_run_from_take_off(a320, plan):
+    whole, navlog = estimate(a320, plan), estimate(a320, only_points(plan, list(range(8, len(plan.time_s)))))
+    assert navlog.fit == "close" and holds(navlog.payload_fraction, 0.85)
+    assert navlog.kpis.fuel_kg == pytest.approx(whole.kpis.fuel_kg, abs=40)
+    assert navlog.takeoff_mass_kg.value == pytest.approx(whole.takeoff_mass_kg.value, abs=100)

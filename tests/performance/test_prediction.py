@@ -95,6 +95,15 @@ def test_an_airport_far_from_the_landing_is_ignored_but_not_one_beyond_a_part_of
         assert Profile.of(only_points(misnamed, list(points))).end.unseen_m > 200_000
 
 
+@pytest.mark.parametrize("first_fix", [2, 6, 12])
+def test_a_plan_that_begins_at_its_first_fix_is_flown_from_the_runway(optimal, first_fix):
+    navlog = only_points(optimal.flights, list(range(first_fix, len(optimal.log))))
+    flown = predict(optimal.aircraft, profile := Profile.of(navlog), payload_fraction=0.7)
+    assert flown.fuel_kg[0] == pytest.approx(optimal.fuel_kg[0], abs=40)
+    assert flown.time_s[-1] == pytest.approx(optimal.flight_time_s[0], abs=40)
+    assert "a usual climb from LFPG is added" in profile.assumptions[-1]
+
+
 def test_taxiing_is_left_out(optimal):
     flights, last = optimal.flights, len(optimal.log) - 1
     padded = only_points(flights, [0, 0, *range(last + 1), last])
