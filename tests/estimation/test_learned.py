@@ -235,7 +235,8 @@ def test_another_type_is_refused(trained):
 
 
 @pytest.mark.parametrize(
-    ("array", "value"), [("children", 10**9), ("roots", -1), ("feature", 10**6), ("number", np.nan)]
+    ("array", "value"),
+    [("children", 10**9), ("children", 0), ("roots", -1), ("feature", 10**6), ("number", np.nan)],
 )
 def test_a_tampered_estimator_is_refused(trained, array, value):
     artefact, name = trained[0].to_artefact(), f"exact/regressor/0/{array}"

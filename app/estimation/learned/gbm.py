@@ -58,8 +58,11 @@ class Forest:
             or links.min() < 0
             or links.max() >= len(number)
             or feature.max() >= feature_count
+            or (children.min(axis=1) <= np.arange(len(number)))[feature >= 0].any()
         ):
-            raise InvalidInputError("The estimator's trees point outside themselves. Export it again.")
+            raise InvalidInputError(
+                "The estimator's trees loop or point outside themselves. Export it again."
+            )
         return cls(roots, feature, number, children)
 
 
@@ -119,7 +122,7 @@ def _sum_of_leaves(
     for row in range(len(features)):
         for root in roots:
             node = root
-            for _ in range(MAX_DEPTH):  # bounded, so that an imported tree cannot loop
+            for _ in range(MAX_DEPTH):  # bounds the time that an imported tree can take
                 if feature[node] < 0:
                     break
                 node = children[node, int(features[row, feature[node]] > number[node])]
