@@ -23,7 +23,7 @@ from app.formats.writers.estimate_rows import RowFormat, encode_rows
 from app.formats.writing import WRITERS
 from app.performance.aircraft import MAX_COST_INDEX_KG_MIN
 from app.performance.kpis import Taxi
-from app.services import batch
+from app.services import batch, batch_jobs
 from app.services.catalogue import Name
 from app.services.estimates import EstimateMethod, EstimateOptions
 from app.services.go_around_cost import GoAroundCost, GoAroundRequest, price_go_around
@@ -90,7 +90,7 @@ def estimate_batch(store: StoreDep, file: Upload, query: Annotated[StreamQuery, 
 
 @router.post(
     "/batch/jobs",
-    **job_route(batch.BatchResult),
+    **job_route(batch_jobs.BatchResult),
     openapi_extra=_FILE,
     summary="Estimate a large file as a job",
 )
@@ -99,19 +99,19 @@ async def start_batch(
 ) -> Json:
     """The flights are shared among the workers. The result has the totals, and where to download the rows."""
     job = await run_in_threadpool(
-        batch.prepare_job, store, query.source(file), query, query.options, start.job_id
+        batch_jobs.prepare_job, store, query.source(file), query, query.options, start.job_id
     )
-    return await start(batch.run_batch, job, query.wait)
+    return await start(batch_jobs.run_batch, job, query.wait)
 
 
 @router.get("/batch/jobs/{id}/rows", **_ROWS, summary="Download a batch job's rows")
 def download_rows(store: StoreDep, id: Name, format: RowFormat = "ndjson") -> Response:
-    return _stream(batch.stored_rows(store, id), format)
+    return _stream(batch_jobs.stored_rows(store, id), format)
 
 
 @router.delete("/batch/jobs/{id}/rows", status_code=204, summary="Delete a batch job's rows")
 def delete_rows(store: StoreDep, id: Name) -> None:
-    batch.delete_rows(store, id)
+    batch_jobs.delete_rows(store, id)
 
 
 @router.post("/go-around", summary="Estimate the extra fuel, CO2 and time of a go-around")
