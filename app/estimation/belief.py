@@ -20,6 +20,9 @@ UNIFORMS = (0.5 + np.outer(np.sqrt([2, 3, 5, 7]), np.arange(DRAWS))) % 1
 UNIFORMS = (UNIFORMS.argsort().argsort() + 0.5) / DRAWS
 NORMALS = np.vectorize(NormalDist().inv_cdf)(UNIFORMS)
 
+# Standard deviations: of a guessed climb's fuel, and of an hour's fuel where times are to the minute.
+_GUESSED_FUEL_ERROR, _ROUNDED_FUEL_ERROR = 0.15, 0.025
+
 Fit = Literal["close", "loose", "poor", "not_cost_index", "unchecked"]
 
 
@@ -34,14 +37,22 @@ class Belief:
     fit: Fit = "unchecked"
     notes: tuple[str, ...] = ()
 
-    def with_takeoff(self) -> "Belief":
-        """The same payloads on the whole flight. The added climb is a guess, so it is never evidence."""
-        if self.profile.missing_runway is None:
-            return self
-        profile = from_runway(self.profile)
-        loading = Loading.of(self.loading.aircraft, profile)
-        first_mass_kg = np.interp(self.first_mass_kg, self.loading.first_masses_kg, loading.first_masses_kg)
-        return replace(self, profile=profile, loading=loading, first_mass_kg=first_mass_kg)
+    def on_whole_flight(self) -> "Belief":
+        """The same payloads from the runway, with the doubt that a guessed climb and rounded times add."""
+        given, profile, loading = self.loading, from_runway(self.profile), self.loading
+        if profile is not self.profile:
+            loading = Loading.of(given.aircraft, profile)
+        guessed = 1 - given.fuels_kg.sum() / loading.fuels_kg.sum()
+        rounded = profile.time_rounding_s / 60 / np.sqrt(profile.time_s[-1] / 3600)
+        doubt = np.hypot(_GUESSED_FUEL_ERROR * guessed, _ROUNDED_FUEL_ERROR * rounded)
+        added_kg = loading.first_masses_kg - given.first_masses_kg
+        return replace(
+            self,
+            first_mass_kg=self.first_mass_kg + np.interp(self.first_mass_kg, given.first_masses_kg, added_kg),
+            fuel_factor=self.fuel_factor + doubt * NORMALS[3],
+            profile=profile,
+            loading=loading,
+        )
 
     @classmethod
     def from_intervals(

@@ -93,7 +93,7 @@ class Estimate(Schema):
 
 
 def report(aircraft: Aircraft, belief: Belief, baseline: BaselineRequest, taxi: Taxi) -> Estimate:
-    belief = belief.with_takeoff()
+    belief = belief.on_whole_flight()
     profile, loading = belief.profile, belief.loading
     typical = {
         "cost_index_kg_min": aircraft.typical_cost_index_kg_min,

@@ -234,4 +234,15 @@ def test_the_kpis_of_a_plan_that_begins_at_its_first_fix_run_from_take_off(a320,
     whole, navlog = estimate(a320, plan), estimate(a320, only_points(plan, list(range(8, len(plan.time_s)))))
     assert navlog.fit == "close" and holds(navlog.payload_fraction, 0.85)
     assert navlog.kpis.fuel_kg == pytest.approx(whole.kpis.fuel_kg, abs=40)
+    assert width(navlog.kpi_intervals.fuel_kg) > 2 * width(whole.kpi_intervals.fuel_kg)
     assert navlog.takeoff_mass_kg.value == pytest.approx(whole.takeoff_mass_kg.value, abs=100)
+
+
+def test_fuel_intervals_allow_for_times_rounded_to_the_minute(a320):
+    rng, held = np.random.default_rng(0), []
+    for _ in range(30):
+        optimal = optimise(a320, windy_route(rng, "LFBO", "EHAM"), rng.uniform(0, 80), rng.uniform(0, 1))
+        time_s = (optimal.flights.time_s / 60).round() * 60
+        found = estimate(a320, as_sent(replace(optimal.flights, time_s=time_s)))
+        held.append(holds(found.kpi_intervals.fuel_kg, optimal.fuel_kg[0]))
+    assert np.mean(held) >= 0.8
