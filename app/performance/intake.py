@@ -111,7 +111,9 @@ def rounding_of(values: Floats, units: Floats) -> float:
 def end_of(
     code: str, longitude_deg: float, latitude_deg: float, altitude_m: float, summit_m: float, notes: list[str]
 ) -> End:
-    """An airport is ignored if the flight takes off or lands far from it."""
+    """An airport is ignored if it is unknown, or if the flight takes off or lands far from it."""
+    if code and not find_airport(code):
+        notes.append(f"No airport has the code {code!r:.20}, so it is ignored.")
     end = _end_at(code, longitude_deg, latitude_deg, altitude_m)
     if end.unseen_m > _FAR_FIELD_M and altitude_m < min(_HIGHEST_FIELD_M, summit_m / 2):
         notes.append(

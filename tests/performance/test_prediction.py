@@ -87,6 +87,11 @@ def test_a_wind_counts_by_the_time_that_it_is_given_for_and_stays_aloft(optimal)
     assert aloft.wind_east_ms[[0, -1]].max() < 1
 
 
+def test_a_files_unknown_airport_is_ignored_aloud(optimal):
+    misnamed = replace(optimal.flights, labels={"origin": texts(["LFPG"]), "destination": texts(["ZZZZ"])})
+    assert "No airport has the code 'ZZZZ', so it is ignored." in Profile.of(misnamed).assumptions
+
+
 def test_an_airport_far_from_the_landing_is_ignored_but_not_one_beyond_a_part_of_the_flight(optimal):
     misnamed = replace(optimal.flights, labels={"origin": texts(["LFPG"]), "destination": texts(["EGLL"])})
     whole = Profile.of(misnamed)
