@@ -68,9 +68,7 @@ def test_samples_are_new_and_hard_to_tell_from_unseen_flights(real, generator):
     samples, unseen, seen = align(sets, "time")
     copies = copying(samples, unseen, seen)
     assert 0.85 < copies.novelty < 1.15 and copies.near_copies < 0.1 and copies.coverage < 0.8
-    assert (
-        classifier_auc(unseen, samples.take(slice(200))) < 0.78
-    )  # simulated flights have no noise to hide in
+    assert classifier_auc(unseen, samples.take(slice(200))) < 0.7
 
 
 @pytest.mark.parametrize(("count", "least", "most"), [(15, 0.85, 1.0), (200, 0.96, 0.999)])
@@ -135,6 +133,21 @@ def test_flying_no_change_gives_the_flight_and_a_faster_one_the_same_path(real):
     faster = fly(paths, which, changes)
     assert np.allclose(faster.nodes_m, paths.nodes_m[:5], rtol=0, atol=1e-6)
     assert np.allclose(faster.duration_s, paths.duration_s[:5] / 1.1, rtol=1e-3)
+
+
+@pytest.mark.parametrize("onset", [10.0, 10.25, 10.5, 10.75])
+def test_a_turn_between_nodes_leaves_the_leg_before_it_straight(onset):
+    def track_m(steps):  # east at 2 km a step, then left at 0.6 rad a step
+        turned = 0.6 * np.maximum(steps - onset, 0)
+        return 2000 * (np.minimum(steps, onset) + (np.exp(1j * turned) - 1) / 0.6j)
+
+    nodes_m = track_m(np.arange(16.0))
+    flight = Paths(np.stack([nodes_m.real, nodes_m.imag, np.zeros(16)], 1)[None], np.array([300.0]))
+    changes = np.zeros((1, 16, CHANNELS))
+    changes[0, :4, 3] = 0.2  # a faster start puts the later nodes between the old ones
+    flown_m = fly(flight, np.zeros(1, np.int64), changes).nodes_m[0] @ [1, 1j, 0]
+    off_m = abs(flown_m[:, None] - track_m(np.linspace(0, 15, 60_001))).min(axis=1)
+    assert off_m[:10].max() < 1 and off_m.max() < 25
 
 
 def test_turn_is_matched_with_turn():

@@ -11,8 +11,9 @@ from app.flows.motion.paths import Paths
 CHANNELS = 4  # of a change at a node: metres east, north and up, and the logarithm of the speed's ratio
 CREEP_M = 10.0  # added to a step's length in quadrature, so that a standstill has a speed and a duration
 # Reading between nodes blurs. These give changes of speed and of direction their contrast back.
-_SPEED_CONTRAST, _TURN_CONTRAST = 0.6, 1.1
-_FLANK, _PEAK, _STRAIGHT_RAD = 0.1, 0.05, 0.02
+_SPEED_CONTRAST, _TURN_CONTRAST, _ONSET_CONTRAST = 0.6, 1.1, 1.4
+_WOBBLE_CONTRAST, _WOBBLE_RAD = 0.6, 0.02  # more still for the small turns of a straight leg
+_LEAN, _STRAIGHT_RAD_S = 0.2, 0.0005  # towards Akima's direction, which suits turns of a step or two
 
 
 def fly(originals: Paths, which: Ints, changes: Floats) -> Paths:
@@ -23,16 +24,16 @@ def fly(originals: Paths, which: Ints, changes: Floats) -> Paths:
 
 @kernel
 def _fly(originals_m: Floats, step_s: Floats, which: Ints, changes: Floats) -> tuple[Floats, Floats]:
-    """The direction at a node leans to the side that is straight, as Akima's slope does.
+    """Between nodes, the ground track is straight legs and steady turns, which may begin anywhere.
 
     A spline would ring, and put small turns and climbs into straight and level flight.
     """
     count = originals_m.shape[1]
     nodes_m, duration_s = np.empty((len(which), count, 3)), np.empty(len(which))
-    moved, slopes = np.empty((count, 3)), np.empty((count, 4))  # slopes: east, north, speed, vertical rate
-    steps = np.empty((8, count + 3))  # step s is column s + 2; those outside repeat the nearest
+    moved, slopes = np.empty((count, 3)), np.empty((count, 4))  # slopes: two angles, speed, vertical rate
+    steps = np.empty((7, count + 3))  # step s is column s + 2; those outside repeat the nearest
     length, span, speed, east, north = steps[0], steps[1], steps[2], steps[3], steps[4]
-    rate, turn, blur = steps[5], steps[6], steps[7]
+    rate, turn = steps[5], steps[6]  # turn: rad/s, from a column to the next
     for i in range(len(which)):
         original, change, total_s = originals_m[which[i]], changes[i], 0.0
         for k in range(count):
@@ -50,19 +51,20 @@ def _fly(originals_m: Floats, step_s: Floats, which: Ints, changes: Floats) -> t
             span[j], east[j], north[j] = length[j] / speed[j], dx / length[j], dy / length[j]
             rate[j] = (moved[s + 1, 2] - moved[s, 2]) / span[j]
             total_s += span[j] if s == j - 2 else 0.0
-        for j in range(count + 2):  # the angle to the power of 3/4, which leans a little less than Akima
-            root = math.sqrt(math.sqrt((east[j + 1] - east[j]) ** 2 + (north[j + 1] - north[j]) ** 2 + 2e-4))
-            turn[j] = root * math.sqrt(root)
+        for j in range(count + 2):
+            cosine = east[j] * east[j + 1] + north[j] * north[j + 1]
+            half = (east[j] * north[j + 1] - north[j] * east[j + 1]) / max(1 + cosine, 0.5)
+            angle = 2 * half * (15 + 4 * half * half) / (15 + 9 * half * half)  # 2 atan(half), by Padé
+            turn[j] = 2 * angle / (span[j] + span[j + 1])
+        turn[1] = _median(0.0, turn[2], 2 * turn[2] - turn[3])  # a flight may begin or end in a turn
+        turn[count] = _median(0.0, turn[count - 1], 2 * turn[count - 1] - turn[count - 2])
 
         for k in range(count):
-            before, after, lean = k + 1, k + 2, turn[k] / (turn[k] + turn[k + 2])
-            dx = east[before] + lean * (east[after] - east[before])
-            dy = north[before] + lean * (north[after] - north[before])
-            scale = 1 / math.sqrt(max(dx * dx + dy * dy, 0.5))
+            before, after = k + 1, k + 2
+            slopes[k, 0], slopes[k, 1] = _split(turn[k], turn[k + 1], turn[k + 2], span[before], span[after])
             near, far = speed[before] + speed[after], speed[k] + speed[k + 3]
             mean = (rate[before] + rate[after]) / 2
             steepest = min(abs(mean), 3 * min(abs(rate[before]), abs(rate[after])))
-            slopes[k, 0], slopes[k, 1] = dx * scale, dy * scale
             slopes[k, 2] = near / 2 + _SPEED_CONTRAST * (near - far)
             slopes[k, 3] = math.copysign(steepest, mean) if rate[before] * rate[after] > 0 else 0.0
 
@@ -73,41 +75,52 @@ def _fly(originals_m: Floats, step_s: Floats, which: Ints, changes: Floats) -> t
                 behind_s, s = behind_s + span[s + 2], s + 1
             j = s + 2
             u = (at_s - behind_s) / span[j]
-            blur[k] = 6 * u * (1 - u)
             first = min(max(slopes[s, 2] / speed[j], 0.0), 3.0)
             way = u + _bulge(u, 1.0, first, min(max(slopes[s + 1, 2] / speed[j], 0.0), 3.0))
-            dx = way * east[j] + _TURN_CONTRAST * _bulge(way, east[j], slopes[s, 0], slopes[s + 1, 0])
-            dy = way * north[j] + _TURN_CONTRAST * _bulge(way, north[j], slopes[s, 1], slopes[s + 1, 1])
+            start, end = slopes[s, 1], slopes[s + 1, 0]
+            right = _aside(way, start, end)
+            way += _bulge(way, 0.0, -start * start / 3, -end * end / 3)  # an arc is longer than its chord
+            dx, dy = way * east[j] + right * north[j], way * north[j] - right * east[j]
             dz = u * rate[j] + _bulge(u, rate[j], slopes[s, 3], slopes[s + 1, 3])
             nodes_m[i, k, 0], nodes_m[i, k, 1] = moved[s, 0] + length[j] * dx, moved[s, 1] + length[j] * dy
             nodes_m[i, k, 2] = moved[s, 2] + span[j] * dz
-        _steady_turns(nodes_m[i], blur, turn, east, north)
     return nodes_m, duration_s
 
 
 @kernel
-def _steady_turns(nodes_m: Floats, blur: Floats, turn: Floats, east: Floats, north: Floats) -> None:
-    """Reading between nodes rounds a steady turn into a peak. Square it again, as far as each was blurred.
+def _split(earlier: float, own: float, later: float, before_s: float, after_s: float) -> tuple[float, float]:
+    """From the rates of turn at three nodes, the middle one's angle to the chord before it and that after.
 
-    A node on a flank moves outwards and one on a peak inwards, by metres, and no new extreme arises.
-    The last three arrays are room to work in.
+    Either side may go on as at its other node, or both as here. The median is exact for a steady turn.
     """
-    last = len(nodes_m) - 1
-    turn[0] = turn[last] = 0.0
-    for k in range(1, last):
-        ax, ay = nodes_m[k, 0] - nodes_m[k - 1, 0], nodes_m[k, 1] - nodes_m[k - 1, 1]
-        bx, by = nodes_m[k + 1, 0] - nodes_m[k, 0], nodes_m[k + 1, 1] - nodes_m[k, 1]
-        lengths = math.sqrt((ax * ax + ay * ay) * (bx * bx + by * by)) + CREEP_M**2
-        turn[k] = 2 * (ax * by - ay * bx) / (lengths + max(ax * bx + ay * by, 0.0))
-        east[k], north[k] = (ax + bx) / 2, (ay + by) / 2
-    for k in range(1, last):
-        side = math.copysign(1.0, turn[k])
-        own, before, after = side * turn[k], side * turn[k - 1], side * turn[k + 1]
-        low, high = max(min(before, after) - _STRAIGHT_RAD, 0.0), max(before, after)
-        outwards = max(min(min(_FLANK * (own - low), low / 3), (high - own) / 3), 0.0)
-        move = side * blur[k] * (outwards - _PEAK * max(min(own - high, low), 0.0))
-        nodes_m[k, 0] += move * north[k]
-        nodes_m[k, 1] -= move * east[k]
+    angle = own * (before_s + after_s) / 2
+    first = _median(earlier * before_s / 2, own * before_s / 2, angle - later * after_s / 2)
+    akima = angle * (abs(earlier) + _STRAIGHT_RAD_S) / (abs(earlier) + abs(later) + 2 * _STRAIGHT_RAD_S)
+    first += _LEAN * (akima - first)
+    return first, angle - first
+
+
+@kernel
+def _aside(u: float, start: float, end: float) -> float:
+    """How far right of a unit chord a step lies that turns left by these angles at its start and its end.
+
+    It flies straight on from the end that turns less, and then turns steadily.
+    """
+    if abs(start) > abs(end):
+        u, start, end = 1 - u, end, start
+    if start * end > 0:
+        turning = 2 * start / (start + end)
+        sharp = start * (u - (max(u - 1 + turning, 0.0) / turning) ** 2)
+    else:
+        sharp = _bulge(u, 0.0, start, -_median(end, 2 * start, -2 * start))
+    smooth = _bulge(u, 0.0, start, -end)
+    contrast = _TURN_CONTRAST + _WOBBLE_CONTRAST * _WOBBLE_RAD / (_WOBBLE_RAD + abs(start) + abs(end))
+    return contrast * (smooth + _ONSET_CONTRAST * (sharp - smooth))
+
+
+@kernel
+def _median(a: float, b: float, c: float) -> float:
+    return max(min(a, b), min(max(a, b), c))
 
 
 @kernel

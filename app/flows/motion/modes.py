@@ -11,7 +11,7 @@ from app.flows.motion.procedures import assigned_levels, stay_on_shared_tracks
 from app.flows.motion.reshaping import reshape
 
 _MODES = 12
-_REACH = 3.5  # a neighbour counts as no further off than this many usual gaps
+_REACH = 4.0  # a neighbour counts as no further off than this many usual gaps
 _WIDEST_MODE = 0.5  # in usual gaps
 
 

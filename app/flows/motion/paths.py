@@ -11,7 +11,7 @@ from app.core.geodesy import Plane
 from app.core.splines import fit_bends
 from app.core.types import Bools, Floats, Ints
 
-_NODE_EVERY_S = 15.0  # an eighth of a circle at the standard rate of turn
+_NODE_EVERY_S = 12.0  # a tenth of a circle at the standard rate of turn
 _LEAST_NODES, _MOST_NODES = 24, 128
 
 

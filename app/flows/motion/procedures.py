@@ -4,7 +4,7 @@ import numpy as np
 
 from app.core.types import Bools, Floats
 
-_CLOSEST_SHARE = 0.15
+_CLOSEST_SHARE = 0.17
 _TIE = 0.02  # for each neighbour: the fewer they are, the closer a match must be to be no accident
 _SAME_LEVEL_M = 8.0
 

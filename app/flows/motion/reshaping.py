@@ -9,17 +9,17 @@ import numpy as np
 from app.core.types import Bools, Floats
 from app.flows.motion.flying import CREEP_M
 
-_TRUST = 65.0  # a whole flight's weight on a miss of one standard deviation of its neighbours
+_TRUST = 85.0  # a whole flight's weight on a miss of one standard deviation of its neighbours
 _END_TRUST = 15.0  # times that of another node
 _AGREED = 0.5  # neighbours within this many usual gaps are on a published track: stay on it
 # What a step may change by: in steady flight, and in proportion to its own turn, acceleration or climb.
-_LEG_BEND_RAD, _BANK_CHANGE = 0.001, 0.075
-_LEG_STRETCH, _TURN_STRETCH = 0.03, 0.35
+_LEG_BEND_RAD, _BANK_CHANGE = 0.001, 0.055
+_LEG_STRETCH, _TURN_STRETCH = 0.03, 0.4
 _STEADY_SPEED, _ACCELERATION_CHANGE = 0.001, 0.25
 _LEVEL_CHANGE_M, _RATE_CHANGE = 0.01, 0.15
 _SPEED_SMOOTHING = 0.07  # of the flight
 # The share taken of the neighbours' variation. Overall pace and altitude belong to the aircraft and the day.
-_SPEED_GAIN, _PACE_GAIN, _ALTITUDE_GAIN = 0.6, 0.3, 0.3
+_SPEED_GAIN, _PACE_GAIN, _ALTITUDE_GAIN = 0.6, 0.15, 0.3
 _CENTRING = 0.8  # takes most of the pull towards the neighbours' mean out of those two
 
 
