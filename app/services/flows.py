@@ -1,6 +1,7 @@
 """Fit a flow into a new version, and draw flights from one."""
 
 from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 import numpy as np
@@ -18,6 +19,7 @@ from app.services.work import Work, task
 from app.store import Record, Store
 
 _FIRST_BATCH, _BATCH = 64, 1024  # flights; the first is small so that the first byte leaves early
+_SAMPLERS = ThreadPoolExecutor(2, "sampler")  # shared by all streams
 
 
 class FlowInfo(FitReport, VersionInfo):
@@ -69,11 +71,14 @@ def is_in_memory(store: Store, name: str, version: VersionChoice) -> bool:
 
 
 def sample_batches(draw: Callable[[Ints], Flights], offset: int, count: int) -> Iterator[Flights]:
-    """Draw the flights from `offset` on, each batch only when it is asked for."""
-    start, end, size = offset, offset + count, _FIRST_BATCH
-    while start < end:
-        yield draw(np.arange(start, min(start + size, end)))
-        start, size = start + size, _BATCH
+    """Draw the flights from `offset` on, one batch ahead, so that one core draws while another encodes."""
+    end = offset + count
+    batch = draw(np.arange(offset, min(offset + _FIRST_BATCH, end)))
+    for start in range(offset + _FIRST_BATCH, end, _BATCH):
+        coming = _SAMPLERS.submit(draw, np.arange(start, min(start + _BATCH, end)))
+        yield batch
+        batch = coming.result()
+    yield batch
 
 
 def warm_up_sampling(store: Store) -> None:
