@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import Iterator, Mapping
+from typing import Any
 from urllib.parse import quote
 
 import anyio.to_thread
@@ -9,6 +10,8 @@ from fastapi import Request, Response
 from starlette.types import Receive, Scope, Send
 
 from app.api.state import Service, service_of
+from app.formats.writers.options import Format
+from app.formats.writing import WRITERS
 
 STALLED_FOR_S = 600
 
@@ -46,6 +49,12 @@ class Stream(Response):
         if chunk is not None:
             await send({"type": "http.response.body", "body": chunk, "more_body": True})
         return chunk is not None
+
+
+def stream_route(*formats: Format) -> dict[str, Any]:
+    """The arguments of `router.get` or `post` for a call that streams these formats, by default all."""
+    content: dict[str, Any] = {WRITERS[format].media_type: {} for format in formats or WRITERS}
+    return {"response_class": Response, "responses": {200: {"content": content}}}
 
 
 def named(stem: str, extension: str) -> dict[str, str]:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, get_args
 
 import orjson
 from fastapi import Body, Query, Response
@@ -13,7 +13,7 @@ from app.api.jobs import StartJob, WaitSeconds, job_route
 from app.api.routes.trajectories import EXAMPLE_PLAN
 from app.api.routing import make_router
 from app.api.state import StoreDep
-from app.api.streaming import Stream, named
+from app.api.streaming import Stream, named, stream_route
 from app.api.uploads import Upload, file_body
 from app.core.errors import InvalidInputError
 from app.core.types import Json
@@ -30,10 +30,7 @@ from app.services.go_around_cost import GoAroundCost, GoAroundRequest, price_go_
 
 _FILE = file_body(orjson.dumps([EXAMPLE_PLAN]).decode(), required=False)
 _TAXI = Taxi.model_validate({})
-_ROWS: dict[str, Any] = {
-    "response_class": Response,
-    "responses": {200: {"content": {WRITERS[name].media_type: {} for name in ("ndjson", "csv", "parquet")}}},
-}
+_ROWS = stream_route(*get_args(RowFormat))
 
 router = make_router("/estimates", "Estimates")
 

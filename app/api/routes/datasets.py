@@ -9,10 +9,10 @@ from app.api.catalogue import add_item_routes
 from app.api.retries import RetryKey
 from app.api.routing import make_router
 from app.api.state import StoreDep
-from app.api.streaming import Stream, named
+from app.api.streaming import Stream, named, stream_route
 from app.api.uploads import Upload, file_body
 from app.formats.reading import ReadOptions
-from app.formats.writing import WRITERS, OutputOptions, write
+from app.formats.writing import OutputOptions, write
 from app.services.catalogue import Name
 from app.services.datasets import EXAMPLE_CSV, DatasetInfo, import_dataset, load_dataset, only_flight
 
@@ -49,8 +49,7 @@ def upload_dataset(
 
 @router.get(
     "/{id}/trajectories",
-    response_class=Response,
-    responses={200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}},
+    **stream_route(),
     summary="Download the flights",
 )
 def download_trajectories(

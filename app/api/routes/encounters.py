@@ -9,9 +9,9 @@ from starlette.concurrency import run_in_threadpool
 from app.api.jobs import StartJob, Wait, job_route
 from app.api.routing import make_router
 from app.api.state import StoreDep
-from app.api.streaming import Stream, named
+from app.api.streaming import Stream, named, stream_route
 from app.core.types import Json
-from app.formats.writing import WRITERS, OutputOptions, write
+from app.formats.writing import OutputOptions, write
 from app.scoring.encounters.blocks import MOST_CLOSEST
 from app.services import encounters
 from app.services.catalogue import Name
@@ -56,8 +56,7 @@ async def study(
 
 @router.get(
     "/{id}/pairs",
-    response_class=Response,
-    responses={200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}},
+    **stream_route(),
     summary="Download a study's closest pairs",
 )
 def download_pairs(store: StoreDep, id: Name, query: Annotated[PairsQuery, Query()]) -> Response:

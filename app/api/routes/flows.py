@@ -13,13 +13,13 @@ from app.api.jobs import StartJob, Wait, job_route
 from app.api.queries import query_parameters, read_query
 from app.api.routing import make_router
 from app.api.state import StoreDep, service_of
-from app.api.streaming import Stream, named
+from app.api.streaming import Stream, named, stream_route
 from app.core.types import Json
 from app.flows.conditions import Selection, Start, base_flights, conditioned
 from app.flows.model import FlowModel
 from app.flows.random import MAX_SEED
 from app.flows.settings import FitSettings
-from app.formats.writing import WRITERS, OutputOptions, write
+from app.formats.writing import OutputOptions, write
 from app.services import flows
 from app.services.catalogue import Name, VersionChoice
 from app.store import Store
@@ -27,7 +27,6 @@ from app.store import Store
 router = make_router("/flows", "Flows")
 
 _QUICK_FIELDS = {"n", "seed", "offset", "version", "kinematics"}
-_STREAMED: dict[int | str, Json] = {200: {"content": {writer.media_type: {} for writer in WRITERS.values()}}}
 _EXAMPLE_STATE = {"latitude": 47.447, "longitude": 8.584, "altitude_ft": 3900, "ground_speed_kt": 185}
 
 
@@ -51,8 +50,7 @@ class SampleQuery(Selection, OutputOptions):
 
 @router.get(
     "/{name}/samples",
-    response_class=Response,
-    responses=_STREAMED,
+    **stream_route(),
     openapi_extra=query_parameters(SampleQuery),
     summary="Stream synthetic flights",
 )
@@ -68,8 +66,7 @@ async def sample(request: Request, name: Annotated[Name, Path(examples=["demo"])
 
 @router.post(
     "/{name}/samples",
-    response_class=Response,
-    responses=_STREAMED,
+    **stream_route(),
     summary="Stream the ways in which a flight may go on",
 )
 def continue_flight(
