@@ -1,7 +1,6 @@
 """Estimate every flight of a file or a dataset, as a stream of rows."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -9,11 +8,11 @@ import numpy as np
 import structlog
 
 from app.core.errors import FlightloomError, TooLargeError
-from app.core.flights import Flights, texts
+from app.core.flights import Flights
 from app.core.types import Json
 from app.formats.readers.options import SkippedFlight
 from app.formats.reading import ReadOptions, read_flights
-from app.services.datasets import load_dataset
+from app.services.datasets import load_dataset, with_type
 from app.services.estimates import EstimateOptions, Estimating
 from app.services.trajectories import find_aircraft
 from app.store import Store
@@ -52,13 +51,6 @@ def checked_estimating(store: Store, reading: ReadOptions, options: EstimateOpti
     if reading.aircraft:
         find_aircraft(store, reading.aircraft)
     return Estimating(store, options)
-
-
-def with_type(flights: Flights, aircraft: str | None) -> Flights:
-    """Give a type to the flights that have none."""
-    own = flights.labels.get("aircraft", [""] * len(flights))
-    types = texts(code or (aircraft or "").upper() for code in own)
-    return replace(flights, labels=flights.labels | {"aircraft": types})
 
 
 def estimate_row(estimating: Estimating, flights: Flights, index: int) -> Json:

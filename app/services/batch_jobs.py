@@ -20,10 +20,9 @@ from app.services.batch import (
     estimate_row,
     skipped_rows,
     with_running_totals,
-    with_type,
 )
 from app.services.catalogue import Name
-from app.services.datasets import load_dataset
+from app.services.datasets import add_reading, load_dataset, with_type
 from app.services.estimates import EstimateOptions, Estimating
 from app.services.work import Work, task
 from app.store import Store
@@ -74,7 +73,7 @@ def prepare_job(
         read = read_flights(source, reading)
         _check_count(len(read.flights))
         source, skipped = job_id, read.skipped
-        store.datasets.add(read.flights.to_artefact(), read.report.model_dump(), id=job_id, retry_key=job_id)
+        add_reading(store, read, id=job_id, retry_key=job_id)
     return BatchJob(dataset=source, aircraft=reading.aircraft, options=options, skipped=skipped)
 
 

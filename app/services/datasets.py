@@ -1,11 +1,12 @@
 """Datasets: flights that were uploaded, or made from other flights."""
 
 import tempfile
+from dataclasses import replace
 from pathlib import Path
 
 from app.core.errors import NotFoundError
-from app.core.flights import Flights
-from app.formats.reading import ReadOptions, ReadReport, read_flights
+from app.core.flights import Flights, texts
+from app.formats.reading import Reading, ReadOptions, ReadReport, read_flights
 from app.services.catalogue import ItemInfo
 from app.store import Store
 
@@ -34,9 +35,21 @@ class DatasetInfo(ReadReport, ItemInfo):
 def import_dataset(
     store: Store, path: Path, options: ReadOptions, name: str | None = None, retry_key: str | None = None
 ) -> DatasetInfo:
-    reading = read_flights(path, options)
+    return add_reading(store, read_flights(path, options), name, retry_key=retry_key)
+
+
+def add_reading(
+    store: Store,
+    reading: Reading,
+    name: str | None = None,
+    id: str | None = None,
+    retry_key: str | None = None,
+) -> DatasetInfo:
+    """Store the flights of a file that has been read."""
     description = reading.report.model_dump() | {"name": name, "simulated": is_simulated(reading.flights)}
-    return DatasetInfo.of(store.datasets.add(reading.flights.to_artefact(), description, retry_key=retry_key))
+    return DatasetInfo.of(
+        store.datasets.add(reading.flights.to_artefact(), description, id=id, retry_key=retry_key)
+    )
 
 
 def add_dataset(
@@ -68,6 +81,13 @@ def only_flight(flights: Flights, name: str) -> Flights:
         examples = ", ".join(map(str, flights.ids[:3]))
         raise NotFoundError(f"The dataset has no flight {name!r}. Give a flight's id, such as {examples}.")
     return found
+
+
+def with_type(flights: Flights, aircraft: str | None) -> Flights:
+    """Give a type to the flights that have none."""
+    own = flights.labels.get("aircraft", [""] * len(flights))
+    types = texts(code or (aircraft or "").upper() for code in own)
+    return replace(flights, labels=flights.labels | {"aircraft": types})
 
 
 def warm_up(store: Store) -> None:

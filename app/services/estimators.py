@@ -17,10 +17,11 @@ from app.estimation.learned.gbm import Forest
 from app.estimation.learned.grades import Grade
 from app.estimation.learned.settings import TrainSettings
 from app.estimation.learned.training import Errors, train
-from app.performance.aircraft import Aircraft, load_fleet
+from app.performance.aircraft import Aircraft
 from app.performance.weather import WeatherField
 from app.services.catalogue import Name, VersionChoice, VersionInfo, library_versions, version_number
 from app.services.datasets import load_dataset
+from app.services.trajectories import find_aircraft
 from app.services.work import Work, task
 from app.store import Record, Store
 
@@ -135,4 +136,4 @@ def _sources(store: Store, request: TrainRequest) -> tuple[Aircraft, BaseFlights
         load_dataset(store, request.dataset) if request.dataset else None,
         [store.weather.load(id, WeatherField.from_artefact) for id in weather_ids],
     )
-    return load_fleet(store.cache).find(request.aircraft), bases
+    return find_aircraft(store, request.aircraft), bases

@@ -12,7 +12,7 @@ from app.performance.plans import Code, FlightPlan
 from app.performance.prediction import check_masses, predict
 from app.performance.profiles import Profile
 from app.services.catalogue import Name
-from app.services.datasets import load_dataset
+from app.services.datasets import load_dataset, with_type
 from app.services.trajectories import WeatherId, find_aircraft
 from app.services.weather import load_weather
 from app.store import Store
@@ -104,7 +104,7 @@ def predict_dataset(store: Store, request: BatchPredictionRequest) -> PredictedB
     def predict_flight(index: int, code: str) -> PredictedFlight:
         id = str(flights.ids[index])
         try:
-            aircraft, profile = fleet.find(code or fallback), Profile.of(flights, index, weather)
+            aircraft, profile = fleet.find(code), Profile.of(flights, index, weather)
             flown = predict(aircraft, profile, payload_fraction=request.payload_fraction)
             takeoff_kg = float(flown.takeoff_mass_kg[0])
             notes = [*profile.assumptions, *check_masses(aircraft, takeoff_kg, flown.fuel_kg[0])]
@@ -114,9 +114,7 @@ def predict_dataset(store: Store, request: BatchPredictionRequest) -> PredictedB
             flight=id, kpis=flown.kpis(request.taxi), takeoff_mass_kg=round(takeoff_kg, 1), assumptions=notes
         )
 
-    rows = [
-        predict_flight(*typed) for typed in enumerate(flights.labels.get("aircraft", [""] * len(flights)))
-    ]
+    rows = [predict_flight(*typed) for typed in enumerate(with_type(flights, fallback).labels["aircraft"])]
     fuel_kg, failed = sum(row.kpis.fuel_kg for row in rows if row.kpis), sum(row.kpis is None for row in rows)
     return PredictedBatch(
         fuel_kg=round(fuel_kg, 2), co2_kg=round(CO2_PER_FUEL * fuel_kg, 2), failed=failed, flights=rows

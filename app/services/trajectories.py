@@ -14,11 +14,12 @@ from app.performance.optimiser import Deviations, OptimalFlights, optimise
 from app.performance.plans import Code, FlightPlan, Latitude, Longitude, Time
 from app.performance.routes import Route
 from app.performance.segments import ALTITUDE, DISTANCE, MASS, TIME
+from app.services.catalogue import Name
 from app.services.weather import load_weather
 from app.store import Store
 
 WeatherId = Annotated[
-    str | None, Field(max_length=64, description="The id of a file from `POST /v1/weather`.")
+    Name | None, Field(max_length=64, description="The id of a file from `POST /v1/weather`.")
 ]
 _FLIGHT_LEVEL_M = 100 * M_PER_FT
 

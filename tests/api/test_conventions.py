@@ -32,6 +32,18 @@ def test_a_name_is_plain(server, name):
     assert "name" in server.refusal("GET", f"/v1/flows/{name}/samples")
 
 
+def test_a_weather_id_is_plain(server):
+    batch = {"dataset": "demo-go-arounds", "payload_fraction": 0.5, "weather": "a\x00"}
+    assert "weather" in server.refusal("POST", "/v1/predictions/batch", json=batch)
+
+
+def test_a_batch_jobs_file_is_described_as_an_upload_is(server):
+    csv = server.http.get(f"{DEMO_CSV}&n=1").content
+    job = server.call("POST", "/v1/estimates/batch/jobs?wait=300", content=csv)
+    stored, uploaded = server.call("GET", f"/v1/datasets/{job['result']['dataset']}"), server.upload(csv)
+    assert {key for key in uploaded if uploaded[key] != stored[key]} == {"id", "created_at"}
+
+
 def test_json_is_read_whatever_curl_calls_it(server):
     form = {"Content-Type": "application/x-www-form-urlencoded"}
     job = server.call("POST", "/v1/flows/by-curl/versions?wait=300", content=json.dumps(FIT), headers=form)
